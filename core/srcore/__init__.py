@@ -1,0 +1,1 @@
+"""Bayesian super-resolution of bursts and video clips."""

@@ -1,0 +1,114 @@
+"""What registration learns from a burst. Plain data, which a project file stores whole."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field, replace
+from typing import get_args
+
+import numpy as np
+
+from srcore.geometry import Array, Box, Point, local_scale, project
+from srcore.settings import Hyperparameter, Settings
+
+
+@dataclass(frozen=True, eq=False)
+class FrameEstimate:
+    """How one frame relates to the reference: frame = gain · scene + offset, in scaled intensities.
+
+    matrix            takes the frame's (x, y, 1) to the reference's pixel coordinates
+    flow              local motion, added to a pixel's position before `matrix`: (rows, columns, 2)
+                      as (dx, dy) in frame pixels, at every `Registration.flow_step`-th pixel from (0, 0)
+    weight            0 for a frame that is not used, less than 1 for one that counts for less
+    reason            why, in plain words, whenever the weight is under 1
+    shift_covariance  (variance of x, covariance, variance of y) of the shift, in pixels²
+    rotation_error    standard deviation, in degrees
+    """
+
+    matrix: Array = field(default_factory=lambda: np.eye(3))
+    gain: float = 1.0
+    offset: float = 0.0
+    flow: Array | None = None
+    weight: float = 1.0
+    reason: str = ""
+    shift_covariance: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    rotation_error: float = 0.0
+
+    @property
+    def used(self) -> bool:
+        return self.weight > 0
+
+    def shift(self, centre: Point) -> Array:
+        """s: how far the matrix moves `centre`, in input pixels."""
+        return project(self.matrix, centre) - centre
+
+    def rotation(self, centre: Point) -> float:
+        """θ at `centre`, in degrees, clockwise as seen on screen."""
+        x, y = centre
+        origin, along_x, along_y = project(self.matrix, [(x, y), (x + 1e-3, y), (x, y + 1e-3)])
+        (a, c), (b, d) = along_x - origin, along_y - origin
+        return math.degrees(math.atan2(c - b, a + d))
+
+    def scale(self, centre: Point) -> float:
+        """The size of the frame's pixel at `centre`, in reference pixels."""
+        return local_scale(self.matrix, centre)
+
+
+@dataclass(frozen=True)
+class Hyperparameters:
+    """A, r, 1/√β and γ, with the meanings and units that they have in Settings."""
+
+    prior_variance: float = 0.0
+    prior_length: float = 0.0
+    noise: float = 0.0
+    psf_width: float = 0.0
+
+    def overridden(self, settings: Settings) -> Hyperparameters:
+        """With the values that the user has fixed."""
+        fixed = {name: getattr(settings, name) for name in get_args(Hyperparameter)}
+        return replace(self, **{name: value for name, value in fixed.items() if value is not None})
+
+
+@dataclass(frozen=True)
+class IntensityScale:
+    """The input's own units are `centre + span · scaled`."""
+
+    centre: float = 0.0
+    span: float = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Registration:
+    """Motion, blur, noise and prior: all that reconstruction needs besides frames and settings.
+
+    frames   one for each input frame
+    zoom     the zoom whose output pixels `values` are measured in
+    values   the hyperparameters, learned or fixed; `errors` has their standard deviations (0 if fixed)
+    centre   the middle of the followed region, where shifts and rotations are quoted
+    patches  where the evidence was computed
+    """
+
+    reference: int
+    frames: tuple[FrameEstimate, ...]
+    zoom: float
+    centre: Point
+    intensity: IntensityScale = IntensityScale()
+    values: Hyperparameters = Hyperparameters()
+    errors: Hyperparameters = Hyperparameters()
+    log_evidence: float | None = None
+    motion_model: str = "shift"
+    psf_shape: str = "gaussian"
+    patches: tuple[Box, ...] = ()
+    flow_step: int = 8
+
+    @property
+    def used(self) -> list[int]:
+        return [k for k, frame in enumerate(self.frames) if frame.used]
+
+    @property
+    def psf_sigma(self) -> float:
+        """The blur's standard deviation per axis, in input pixels, pixel box included."""
+        return self.values.psf_width / math.sqrt(2) / self.zoom
+
+    def with_frames(self, changed: dict[int, FrameEstimate]) -> Registration:
+        return replace(self, frames=tuple(changed.get(k, frame) for k, frame in enumerate(self.frames)))

@@ -1,0 +1,135 @@
+"""Coordinates. Points are (x, y) with pixel centres at whole numbers; shapes are (height, width)."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array = NDArray[Any]
+Point = tuple[float, float]
+Shape = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Box:
+    """A rectangle of whole pixels, whose top-left pixel is (x, y)."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+
+    @classmethod
+    def of(cls, shape: tuple[int, ...]) -> Box:
+        """The whole of an array of this shape."""
+        return cls(0, 0, shape[1], shape[0])
+
+    @classmethod
+    def around(cls, points: Array) -> Box:
+        """The smallest box that holds the pixels nearest to (n, 2) points."""
+        (left, top), (right, bottom) = points.min(0), points.max(0)
+        x, y = math.floor(left + 0.5 + 1e-6), math.floor(top + 0.5 + 1e-6)
+        return cls(x, y, math.ceil(right + 0.5 - 1e-6) - x, math.ceil(bottom + 0.5 - 1e-6) - y)
+
+    @property
+    def shape(self) -> Shape:
+        return self.height, self.width
+
+    @property
+    def area(self) -> int:
+        return self.height * self.width
+
+    @property
+    def centre(self) -> Point:
+        return self.x + (self.width - 1) / 2, self.y + (self.height - 1) / 2
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        return slice(self.y, self.y + self.height), slice(self.x, self.x + self.width)
+
+    @property
+    def corners(self) -> Array:
+        """The outer corners, clockwise from the top left."""
+        right, bottom = self.x + self.width, self.y + self.height
+        return np.array([(self.x, self.y), (right, self.y), (right, bottom), (self.x, bottom)]) - 0.5
+
+    def grown(self, margin: int) -> Box:
+        return Box(self.x - margin, self.y - margin, self.width + 2 * margin, self.height + 2 * margin)
+
+    def relative_to(self, outer: Box) -> Box:
+        return Box(self.x - outer.x, self.y - outer.y, self.width, self.height)
+
+    def __and__(self, other: Box) -> Box:
+        """The overlap, whose area is 0 if there is none."""
+        x, y = max(self.x, other.x), max(self.y, other.y)
+        right = min(self.x + self.width, other.x + other.width)
+        bottom = min(self.y + self.height, other.y + other.height)
+        return Box(x, y, max(right - x, 0), max(bottom - y, 0))
+
+
+def project(matrix: Array, points: ArrayLike) -> Array:
+    """Take (..., 2) points through a 3x3 matrix."""
+    moved = np.asarray(points) @ matrix[:, :2].T + matrix[:, 2]
+    return moved[..., :2] / moved[..., 2:]
+
+
+def translation(x: float, y: float) -> Array:
+    return np.array([[1.0, 0, x], [0, 1, y], [0, 0, 1]])
+
+
+def magnification(zoom: float) -> Array:
+    """Takes the pixel centre x to (x + 0.5)·zoom - 0.5."""
+    shift = (zoom - 1) / 2
+    return np.array([[zoom, 0, shift], [0, zoom, shift], [0, 0, 1.0]])
+
+
+def local_scale(matrix: Array, point: Point) -> float:
+    """How much the matrix stretches lengths at a point: the root of its Jacobian's determinant."""
+    depth = matrix[2, 0] * point[0] + matrix[2, 1] * point[1] + matrix[2, 2]
+    return math.sqrt(abs(np.linalg.det(matrix) / depth**3))
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """The pixels of an output picture. `matrix` takes reference-frame coordinates to them."""
+
+    matrix: Array
+    shape: Shape
+
+    @classmethod
+    def over(cls, region: Box, zoom: float) -> Grid:
+        shape = round(region.height * zoom), round(region.width * zoom)
+        return cls(magnification(zoom) @ translation(-region.x, -region.y), shape)
+
+    @classmethod
+    def head_on(cls, corners: tuple[Point, ...], zoom: float) -> Grid:
+        """The view that makes a rectangle of four corners, given clockwise from the top left."""
+        import cv2
+
+        points = np.array(corners)
+        top, right, bottom, left = np.linalg.norm(points - np.roll(points, -1, 0), axis=1)
+        shape = max(round(max(left, right) * zoom), 1), max(round(max(top, bottom) * zoom), 1)
+        ends = (p.astype(np.float32) for p in (points, Box.of(shape).corners))
+        return cls(cv2.getPerspectiveTransform(*ends), shape)
+
+    @property
+    def footprint(self) -> Box:
+        """The reference-frame pixels under this grid."""
+        return Box.around(project(np.linalg.inv(self.matrix), Box.of(self.shape).corners))
+
+    @property
+    def zoom(self) -> float:
+        """Output pixels per reference pixel, at the centre."""
+        return 1 / local_scale(np.linalg.inv(self.matrix), Box.of(self.shape).centre)
+
+    def crop(self, box: Box) -> Grid:
+        """A part of this grid, in its pixels. The part may reach outside it."""
+        return Grid(translation(-box.x, -box.y) @ self.matrix, box.shape)
+
+    def coarser(self, step: int) -> Grid:
+        height, width = self.shape
+        return Grid(magnification(1 / step) @ self.matrix, (-(-height // step), -(-width // step)))

@@ -1,0 +1,1 @@
+"""What is computed: alignment, evidence, reconstruction and sampling."""

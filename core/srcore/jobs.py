@@ -1,0 +1,50 @@
+"""Long work is a generator: each yield reports progress, and closing the generator cancels the work."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator
+from dataclasses import dataclass
+from typing import TypeVar
+
+from srcore.estimates import Registration
+from srcore.geometry import Array, Box
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Progress:
+    """`done` of `total` steps of a stage. A stage may end early; a total of 0 means unknown."""
+
+    stage: str
+    done: int
+    total: int
+
+
+@dataclass(frozen=True, eq=False)
+class Iteration(Progress):
+    """One step of an optimiser, with the estimates so far."""
+
+    registration: Registration
+
+
+@dataclass(frozen=True, eq=False)
+class TileDone(Progress):
+    """`box` of the output is now final in `image`, the array that the result will hold."""
+
+    box: Box
+    image: Array
+
+
+Job = Generator[Progress, None, T]
+
+
+def finish(job: Job[T], on_progress: Callable[[Progress], object] = lambda _: None) -> T:
+    """Run a job to its end and return what it returns."""
+    try:
+        while True:
+            on_progress(next(job))
+    except StopIteration as end:
+        return end.value
+    finally:
+        job.close()

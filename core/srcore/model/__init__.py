@@ -1,0 +1,1 @@
+"""What is assumed: motion, blur, sensor noise, priors and the imaging operator."""

@@ -1,0 +1,84 @@
+"""What reconstruction returns. Pictures are float32, (h, w) or (h, w, 3) RGB, in the input's own units."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from srcore.estimates import Registration
+from srcore.geometry import Array, Grid
+from srcore.settings import Settings
+
+
+@dataclass(frozen=True, eq=False)
+class Uncertainty:
+    """How far each pixel can be trusted.
+
+    sigma     the posterior standard deviation, shaped like the picture
+    measured  (h, w), 0 to 1: the share of fine detail that the frames fix; the prior supplies the rest
+    """
+
+    sigma: Array
+    measured: Array
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What the run achieved.
+
+    sentence          the outcome, its cause and what would help, in plain words
+    resolution_gain   the finest detail measured, over the finest that one frame's pixels can hold
+    held_out_gain_db  how much better than bicubic the result predicts frames that it has not seen
+    """
+
+    outcome: Literal["detail", "cleaner", "nothing"]
+    sentence: str
+    resolution_gain: float
+    held_out_gain_db: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """The picture on `grid`. `registration` holds the hyperparameters that were actually used."""
+
+    image: Array
+    grid: Grid
+    settings: Settings
+    registration: Registration
+    uncertainty: Uncertainty | None = None
+    verdict: Verdict | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class FrameFit:
+    """One frame against the result, both (h, w) in that frame's pixels, NaN off the result.
+
+    residual  measured minus predicted brightness, in the input's units
+    weight    0 to 1: how much each sample counted
+    """
+
+    residual: Array
+    weight: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Measurement:
+    """A mean and its standard deviation in the input's units, one entry per channel."""
+
+    mean: Array
+    sigma: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    """Brightness along a line: `distance` in output pixels; `value` and `sigma` are (n, channels)."""
+
+    distance: Array
+    value: Array
+    sigma: Array
+
+
+@dataclass(frozen=True, eq=False)
+class EvidenceCurve:
+    """The log evidence over `values` of one hyperparameter, the others held."""
+
+    values: Array
+    log_evidence: Array
