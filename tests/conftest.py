@@ -3,13 +3,17 @@
 import os
 
 import pytest
-from PySide6.QtCore import QSettings
+
+from srgui.qt_libraries import require_qt_libraries
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+require_qt_libraries()
 
 
 @pytest.fixture(autouse=True)
 def private_user_folders(tmp_path_factory, monkeypatch):
+    from PySide6.QtCore import QSettings
+
     folder = str(tmp_path_factory.mktemp("user"))
     for name in ("XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"):
         monkeypatch.setenv(name, folder)

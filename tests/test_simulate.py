@@ -68,8 +68,8 @@ def test_frames_keep_the_scenes_units_and_never_wrap(given, top, recorded):
     scene[:, 64:] = top
     frame = simulate(scene).burst.read(0).pixels
     assert frame.dtype == recorded
-    assert frame[:, :12] == pytest.approx(0, abs=0.05 * abs(top))
-    assert frame[:, 20:] == pytest.approx(top, rel=0.05)
+    assert frame[:, :12].astype(float) == pytest.approx(0, abs=0.05 * abs(top))
+    assert frame[:, 20:].astype(float) == pytest.approx(top, rel=0.05)
 
 
 def test_colour_grey_and_mosaic():

@@ -142,7 +142,7 @@ def simulate(scene: Array, camera: Camera = Camera(), seed: int = 0) -> Simulati
 
     @cache
     def read(k: int) -> Frame:
-        centres = np.dstack(np.indices(shape)[::-1])
+        centres = np.stack(np.meshgrid(range(shape[1]), range(shape[0])), -1)
         where = np.moveaxis(project(to_scene @ matrices[k], centres), -1, 0)[::-1]
         footprint = round(camera.zoom * local_scale(matrices[k], Box.of(shape).centre), 9)
         splines = blurred_splines(footprint)
