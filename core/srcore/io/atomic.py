@@ -1,0 +1,74 @@
+"""Writing a file so that it is either whole or as it was."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from srcore.errors import InputError
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turn a failure of the file system into one line that names the file."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror or error}") from error
+
+
+def _scratch_beside(path: Path) -> Path:
+    # Hidden, so that one left by a killed process is never taken for a frame.
+    return path.with_name(f".srgui-{secrets.token_hex(6)}.part")
+
+
+def _target(path: Path) -> Path:
+    """The file to replace: a link's target, not the link."""
+    target = Path(os.path.realpath(path))
+    if not target.parent.is_dir():
+        raise InputError(f"{path}: the folder {path.parent} does not exist")
+    if target.exists():
+        if not target.is_file():
+            raise InputError(f"{path}: it is a folder or a device, not a file")
+        if not target.stat().st_mode & 0o222 or not os.access(target, os.W_OK):
+            raise InputError(f"{path}: the file is read-only")
+    return target
+
+
+def check_not_input(path: Path, inputs: Iterable[Path]) -> None:
+    with writing(path):
+        if path.exists() and any(other.exists() and path.samefile(other) for other in inputs):
+            raise InputError(f"{path}: this is one of the inputs, which are never overwritten")
+
+
+def check_destination(path: Path, inputs: Iterable[Path], size: int = 0) -> None:
+    """Raise now whatever would stop `size` bytes from being written there later."""
+    check_not_input(path, inputs)
+    with writing(path):
+        scratch = _scratch_beside(_target(path))
+        scratch.touch(exist_ok=False)
+        scratch.unlink()
+        if size > (free := shutil.disk_usage(scratch.parent).free):
+            raise InputError(f"{path}: it needs {size / 1e6:.0f} MB, and only {free / 1e6:.0f} MB is free")
+
+
+@contextmanager
+def atomic_write(path: Path, inputs: Iterable[Path] = ()) -> Iterator[BinaryIO]:
+    """An open file that takes the place of `path` once the block ends well. Refuses any of `inputs`."""
+    check_not_input(path, inputs)
+    with writing(path):
+        target = _target(path)
+        scratch = _scratch_beside(target)
+        try:
+            with scratch.open("xb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            with suppress(OSError):  # There is no earlier file, or its file system has no permissions.
+                shutil.copymode(target, scratch)
+            scratch.replace(target)
+        finally:
+            scratch.unlink(missing_ok=True)

@@ -1,0 +1,118 @@
+"""The imaging operator W = S·H: H blurs the picture once, and S reads samples from a B-spline.
+
+W is never built. Σ Wᵀ D W is kept as a 5x5 stencil per pixel, so applying it costs the same for any
+number of frames.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+
+import cv2
+import numpy as np
+
+from srcore.geometry import Array, Box, Shape
+from srcore.model import _imaging
+from srcore.model.psf import Psf
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """What one frame says about one grid. The arrays are float32 and laid out like `box` of the frame.
+
+    x, y    where each sample lands, in the grid's pixels
+    value   its scaled intensity, at the reference's exposure
+    weight  its precision, D; 0 where it is missing
+    psf     its blur, in the grid's pixels. Samples with equal blurs share one stencil.
+    """
+
+    frame: int
+    box: Box
+    x: Array
+    y: Array
+    value: Array
+    weight: Array
+    psf: Psf
+
+    def read(self, coefficients: Array) -> Array:
+        """S: the spline's value at each sample, NaN off the grid."""
+        return _imaging.gather(coefficients, self.x.ravel(), self.y.ravel()).reshape(self.x.shape)
+
+    def spread(self, values: Array, onto: Array) -> None:
+        """Sᵀ: add one or more values per sample to a (height, width, layers) array."""
+        _imaging.scatter(onto, self.x.ravel(), self.y.ravel(), values.reshape(self.x.size, -1))
+
+
+class BlurredPicture:
+    """W·x for any samples; each blur is computed once."""
+
+    def __init__(self, picture: Array) -> None:
+        self.coefficients = cache(lambda psf: psf.spline_coefficients(picture))
+
+    def predict(self, samples: Samples) -> Array:
+        return samples.read(self.coefficients(samples.psf))
+
+
+class DataTerm:
+    """Σ Wᵀ D W and Σ Wᵀ D y over the samples added so far."""
+
+    def __init__(self, shape: Shape, frames: Iterable[Samples] = ()) -> None:
+        self.shape = shape
+        self._sums: dict[Psf, Array] = {}
+        self._planes: dict[Psf, Array] = {}
+        for samples in frames:
+            self.add(samples)
+
+    def add(self, samples: Samples, weight: Array | None = None) -> None:
+        """Add samples, under another weight if one is given. A negative weight takes them out again."""
+        if samples.psf not in self._sums:
+            self._sums[samples.psf] = np.zeros((*self.shape, _imaging.STENCIL_LANES), np.float32)
+        columns = samples.x, samples.y, samples.value, samples.weight if weight is None else weight
+        _imaging.accumulate(self._sums[samples.psf], *(column.ravel() for column in columns))
+        self._planes = {}
+
+    @property
+    def _stencils(self) -> dict[Psf, Array]:
+        if not self._planes:
+            self._planes = {psf: _imaging.planes_of(sums) for psf, sums in self._sums.items()}
+        return self._planes
+
+    def apply(self, picture: Array) -> Array:
+        total = np.zeros_like(picture)
+        for psf, planes in self._stencils.items():
+            total += psf.spline_coefficients(_stencil_times(planes, psf.spline_coefficients(picture)))
+        return total
+
+    def target(self) -> Array:
+        """Σ Wᵀ D y."""
+        parts = (psf.spline_coefficients(planes[-1, 2:-2, 2:-2]) for psf, planes in self._stencils.items())
+        return sum(parts, np.zeros(self.shape, np.float32))
+
+    def densities(self) -> dict[Psf, Array]:
+        """Sᵀ D 1 for each blur: the precision that lands on each pixel."""
+        ones = np.ones(self.shape, np.float32)
+        return {psf: _stencil_times(planes, ones) for psf, planes in self._stencils.items()}
+
+    def average(self, sigma: float) -> Array:
+        """Shift-and-add: the weighted mean of the samples within about `sigma` pixels, or the nearest."""
+        zeros = np.zeros(self.shape, np.float32)
+        total = sum((planes[-1, 2:-2, 2:-2] for planes in self._stencils.values()), zeros)
+        density = np.maximum(sum(self.densities().values(), zeros), 0)
+        return filled_average(*(cv2.GaussianBlur(sums, (0, 0), sigma) for sums in (total, density)))
+
+
+def filled_average(total: Array, density: Array) -> Array:
+    """total / density, taken from ever coarser scales where the density vanishes."""
+    floor = np.float32(0.01 * density.mean() + 1e-20)
+    if density.min() > 10 * floor:
+        return total / density
+    if max(density.shape) <= 2:
+        return np.full_like(total, total.sum() / (density.sum() + 1e-20))
+    coarse = cv2.pyrUp(filled_average(cv2.pyrDown(total), cv2.pyrDown(density)), dstsize=density.shape[::-1])
+    return (total + floor * coarse) / (density + floor)
+
+
+def _stencil_times(planes: Array, coefficients: Array) -> Array:
+    return _imaging.apply_stencil(planes, cv2.copyMakeBorder(coefficients, 2, 2, 2, 2, cv2.BORDER_CONSTANT))
