@@ -78,6 +78,26 @@ class IntensityScale:
 
 
 @dataclass(frozen=True, eq=False)
+class Sensor:
+    """What the burst shows of its sensor, beyond the level of noise.
+
+    noise_slope    the relative growth of the noise's variance per unit of scaled brightness
+    edge_error     the error of a sample beside an edge, as a share of the edge's height
+    correlation    the share of the noise's variance that all frames have in common, as in video
+    hot_pixels     (n, 2) as (x, y), in every frame's own pixels
+    fixed_pattern  the offset of each pixel of every frame, in scaled intensities
+    mixture        (share, relative standard deviation) of each Gaussian fitted to the residuals
+    """
+
+    noise_slope: float = 0.0
+    edge_error: float = 0.0
+    correlation: float = 0.0
+    hot_pixels: Array | None = None
+    fixed_pattern: Array | None = None
+    mixture: tuple[tuple[float, float], ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
 class Registration:
     """Motion, blur, noise and prior: all that reconstruction needs besides frames and settings.
 
@@ -100,6 +120,7 @@ class Registration:
     psf_shape: str = "gaussian"
     patches: tuple[Box, ...] = ()
     flow_step: int = 8
+    sensor: Sensor = Sensor()
 
     @property
     def used(self) -> list[int]:
@@ -110,5 +131,26 @@ class Registration:
         """The blur's standard deviation per axis, in input pixels, pixel box included."""
         return self.values.psf_width / math.sqrt(2) / self.zoom
 
+    def at(self, settings: Settings) -> Registration:
+        """With the same blur in the settings' output pixels, and the values that they fix."""
+        factor = settings.zoom / self.zoom
+        values = replace(self.values, psf_width=self.values.psf_width * factor).overridden(settings)
+        errors = replace(self.errors, psf_width=self.errors.psf_width * factor)
+        shape = self.psf_shape if settings.psf_shape == "auto" else settings.psf_shape
+        return replace(self, zoom=settings.zoom, values=values, errors=errors, psf_shape=shape)
+
+    def some_used(self, most: int) -> list[int]:
+        """The reference, then frames of full weight if there are enough, spread over the burst."""
+        others = [k for k in self.used if k != self.reference]
+        if len(best := [k for k in others if self.frames[k].weight == 1]) >= most - 1:
+            others = best
+        return [self.reference, *spread(others, most - 1)]
+
     def with_frames(self, changed: dict[int, FrameEstimate]) -> Registration:
         return replace(self, frames=tuple(changed.get(k, frame) for k, frame in enumerate(self.frames)))
+
+
+def spread(items: list[int], most: int) -> list[int]:
+    """At most `most` of the items, evenly spaced."""
+    count = min(most, len(items))
+    return [items[(2 * k + 1) * len(items) // (2 * count)] for k in range(count)]

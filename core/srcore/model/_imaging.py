@@ -55,6 +55,42 @@ def gather(coefficients: Array, x: Array, y: Array) -> Array:
 
 
 @kernel
+def gather_slopes(coefficients: Array, x: Array, y: Array) -> Array:
+    """(3, n): the value and its derivatives along x and y."""
+    height, width = coefficients.shape
+    flat, stride = coefficients.ravel(), np.uint64(width)
+    values = np.full((3, x.size), np.nan, np.float32)
+    for n in range(x.size):
+        if is_inside(x[n], y[n], height, width):
+            (i, wy), (j, wx) = spline(y[n]), spline(x[n])
+            at = i * stride + j
+            values[0, n] = weighted_sum(flat, at, stride, wx, wy)
+            values[1, n] = weighted_sum(flat, at, stride, spline_slope(x[n]), wy)
+            values[2, n] = weighted_sum(flat, at, stride, wx, spline_slope(y[n]))
+    return values
+
+
+@kernel
+def land(matrix: Array, displacement: Array, height: int, width: int) -> Array:
+    """(2, height, width): where pixels land, after a (height, width, 2) displacement unless it is empty."""
+    (a, b, c), (d, e, f), (g, h, k) = matrix[0], matrix[1], matrix[2]
+    landed = np.empty((2, height, width), np.float32)
+    for i in range(height):
+        xs, ys = landed[0, i], landed[1, i]
+        for j in range(width):
+            xs[j], ys[j] = j, i
+        if displacement.size:
+            for j in range(width):
+                xs[j] += displacement[i, j, 0]
+                ys[j] += displacement[i, j, 1]
+        for j in range(width):
+            x, y = xs[j], ys[j]
+            nearness = _ONE / (g * x + h * y + k)
+            xs[j], ys[j] = (a * x + b * y + c) * nearness, (d * x + e * y + f) * nearness
+    return landed
+
+
+@kernel
 def scatter(out: Array, x: Array, y: Array, values: Array) -> None:
     """Add (n, layers) values to a (height, width, layers) array."""
     height, width, layers = out.shape

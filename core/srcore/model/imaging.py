@@ -7,7 +7,7 @@ number of frames.
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import cv2
@@ -40,38 +40,52 @@ class Samples:
         """S: the spline's value at each sample, NaN off the grid."""
         return _imaging.gather(coefficients, self.x.ravel(), self.y.ravel()).reshape(self.x.shape)
 
+    def read_slopes(self, coefficients: Array) -> Array:
+        """The spline's value and its derivatives along x and y, stacked."""
+        return _imaging.gather_slopes(coefficients, self.x.ravel(), self.y.ravel()).reshape(3, *self.x.shape)
+
+    def binned(self, step: int) -> Samples:
+        """Each step x step block as one sample. The caller widens the blur to match."""
+        value, weight = binned_values(self.value, self.weight, step)
+        return replace(self, x=binned(self.x, step), y=binned(self.y, step), value=value, weight=weight)
+
     def spread(self, values: Array, onto: Array) -> None:
         """Sᵀ: add one or more values per sample to a (height, width, layers) array."""
         _imaging.scatter(onto, self.x.ravel(), self.y.ravel(), values.reshape(self.x.size, -1))
 
 
 class BlurredPicture:
-    """W·x for any samples; each blur is computed once."""
+    """W·x for any samples, where x is `picture` softened by a Gaussian. Each blur is computed once."""
 
-    def __init__(self, picture: Array) -> None:
-        self.coefficients = cache(lambda psf: psf.spline_coefficients(picture))
+    def __init__(self, picture: Array, softness: float = 0.0) -> None:
+        self.coefficients = cache(lambda psf: psf.widened(softness).spline_coefficients(picture))
 
     def predict(self, samples: Samples) -> Array:
         return samples.read(self.coefficients(samples.psf))
 
+    def predict_slopes(self, samples: Samples) -> Array:
+        return samples.read_slopes(self.coefficients(samples.psf))
+
 
 class DataTerm:
-    """Σ Wᵀ D W and Σ Wᵀ D y over the samples added so far."""
+    """Σ Wᵀ D W and Σ Wᵀ D y over the samples added so far. W includes the prior's `softness`."""
 
-    def __init__(self, shape: Shape, frames: Iterable[Samples] = ()) -> None:
-        self.shape = shape
+    def __init__(self, shape: Shape, frames: Iterable[Samples] = (), softness: float = 0.0) -> None:
+        self.shape, self.softness = shape, softness
         self._sums: dict[Psf, Array] = {}
         self._planes: dict[Psf, Array] = {}
+        self._densities: dict[Psf, Array] = {}
         for samples in frames:
             self.add(samples)
 
     def add(self, samples: Samples, weight: Array | None = None) -> None:
         """Add samples, under another weight if one is given. A negative weight takes them out again."""
-        if samples.psf not in self._sums:
-            self._sums[samples.psf] = np.zeros((*self.shape, _imaging.STENCIL_LANES), np.float32)
+        psf = samples.psf.widened(self.softness)
+        if psf not in self._sums:
+            self._sums[psf] = np.zeros((*self.shape, _imaging.STENCIL_LANES), np.float32)
         columns = samples.x, samples.y, samples.value, samples.weight if weight is None else weight
-        _imaging.accumulate(self._sums[samples.psf], *(column.ravel() for column in columns))
-        self._planes = {}
+        _imaging.accumulate(self._sums[psf], *(column.ravel() for column in columns))
+        self._planes, self._densities = {}, {}
 
     @property
     def _stencils(self) -> dict[Psf, Array]:
@@ -90,17 +104,38 @@ class DataTerm:
         parts = (psf.spline_coefficients(planes[-1, 2:-2, 2:-2]) for psf, planes in self._stencils.items())
         return sum(parts, np.zeros(self.shape, np.float32))
 
+    @property
     def densities(self) -> dict[Psf, Array]:
         """Sᵀ D 1 for each blur: the precision that lands on each pixel."""
-        ones = np.ones(self.shape, np.float32)
-        return {psf: _stencil_times(planes, ones) for psf, planes in self._stencils.items()}
+        if not self._densities:
+            ones = np.ones(self.shape, np.float32)
+            self._densities = {psf: _stencil_times(planes, ones) for psf, planes in self._stencils.items()}
+        return self._densities
+
+    @property
+    def mean_densities(self) -> dict[Psf, float]:
+        return {psf: max(float(density.mean()), 0) for psf, density in self.densities.items()}
 
     def average(self, sigma: float) -> Array:
         """Shift-and-add: the weighted mean of the samples within about `sigma` pixels, or the nearest."""
         zeros = np.zeros(self.shape, np.float32)
         total = sum((planes[-1, 2:-2, 2:-2] for planes in self._stencils.values()), zeros)
-        density = np.maximum(sum(self.densities().values(), zeros), 0)
+        density = np.maximum(sum(self.densities.values(), zeros), 0)
         return filled_average(*(cv2.GaussianBlur(sums, (0, 0), sigma) for sums in (total, density)))
+
+
+def binned(image: Array, step: int) -> Array:
+    """The mean of each whole step x step block."""
+    if step == 1:
+        return image
+    rows, columns = image.shape[0] // step, image.shape[1] // step
+    return cv2.resize(image[: rows * step, : columns * step], (columns, rows), interpolation=cv2.INTER_AREA)
+
+
+def binned_values(value: Array, weight: Array, step: int) -> tuple[Array, Array]:
+    """The weighted mean of each block, and its weight."""
+    share = binned(weight, step)
+    return binned(value * weight, step) / (share + np.float32(1e-20)), share * step**2
 
 
 def filled_average(total: Array, density: Array) -> Array:

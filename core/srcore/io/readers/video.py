@@ -25,7 +25,7 @@ _CONTAINERS = {"format_whitelist": "mov,matroska,avi,mpegts,mpeg,mpegvideo,asf,d
 
 @contextmanager
 def open_video(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
-    with av.open(str(path.absolute()), container_options=_CONTAINERS, metadata_errors="replace") as container:
+    with av.open(str(path.absolute()), container_options=_CONTAINERS) as container:
         if not (stream := container.streams.best("video")):
             raise InputError(f"{path.name}: it has no video track")
         assert isinstance(stream, av.VideoStream)

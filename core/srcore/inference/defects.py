@@ -1,0 +1,77 @@
+"""Faults that stay put on the sensor while the scene moves."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from srcore.estimates import Registration
+from srcore.geometry import Array, project
+from srcore.inference.survey import RING
+from srcore.inference.tile import Plane
+from srcore.jobs import Job, Progress
+from srcore.model.footage import Footage
+from srcore.parallel import in_parallel
+
+_PROBES = 8
+_LARGEST_PATTERN = 400_000  # pixels
+
+
+def find_hot_pixels(footage: Footage) -> Job[Registration]:
+    """Pixels that stand out from all their neighbours in most frames, where the scene moved on."""
+    registration, metadata = footage.registration, footage.burst.metadata
+    probes = registration.some_used(_PROBES)
+    if len(probes) < 3 or footage.settings.noise_model == "gaussian":
+        return registration
+    height = 5 * registration.values.noise * registration.intensity.span
+    ring = cv2.dilate(np.kron(RING, [[1, 0], [0, 0]])[:5, :5].astype(np.uint8), np.ones((1, 1))) if metadata.bayer else RING
+
+    def spikes(k: int) -> Array:
+        pixels = footage.burst.read(k).pixels
+        if pixels.dtype not in (np.uint8, np.uint16):
+            pixels = pixels.astype(np.float32)
+        plane = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if pixels.ndim == 3 else pixels
+        beyond = cv2.max(cv2.subtract(plane, cv2.dilate(plane, ring)), cv2.subtract(cv2.erode(plane, ring), plane))
+        return beyond > height
+
+    votes = np.zeros(footage.burst.shape, np.uint8)
+    for done, found in enumerate(in_parallel(spikes, probes)):
+        votes += found
+        yield Progress("Looking for hot pixels", done, len(probes))
+    points = np.argwhere(votes >= 0.75 * len(probes))[:, ::-1]
+    # A real speck stays on one pixel only as long as the frames do not move.
+    points = points[_movement(registration, probes, points) > 0.9]
+    return replace(registration, sensor=replace(registration.sensor, hot_pixels=points if len(points) else None))
+
+
+def _movement(registration: Registration, frames: list[int], points: Array) -> Array:
+    """The median distance between the places in the scene that each sensor point sees."""
+    places = np.array([project(registration.frames[k].matrix, points) for k in frames])
+    first, second = np.triu_indices(len(frames), 1)
+    return np.median(np.linalg.norm(places[first] - places[second], axis=-1), axis=0)
+
+
+def fixed_pattern(footage: Footage, planes: list[Plane]) -> Array | None:
+    """Each pixel's offset: its mean residual, shrunk by how far the means exceed what noise would give."""
+    registration, shape = footage.registration, footage.burst.shape
+    frames = registration.some_used(_PROBES)
+    if shape[0] * shape[1] > _LARGEST_PATTERN or _movement(registration, frames, np.array([registration.centre])) < 0.9:
+        return None
+    total, weight, squares = np.zeros((3, *shape), np.float32)
+    for plane in planes:
+        blurred = plane.blurred()
+        for samples in plane.samples:
+            residual = np.nan_to_num(samples.value - blurred.predict(samples))
+            total[samples.box.slices] += samples.weight * residual
+            squares[samples.box.slices] += (samples.weight * residual) ** 2
+            weight[samples.box.slices] += samples.weight
+    known = weight > 0
+    if (old := registration.sensor.fixed_pattern) is not None:
+        total += weight * old
+    # Independent residuals would make the square of the sum equal to the sum of the squares.
+    excess = float(np.sum(total**2) / max(np.sum(squares), 1e-20)) - 1
+    if excess < 0.7 or not known.any():
+        return None
+    return np.divide(total, weight + weight[known].mean() / excess, dtype=np.float32)

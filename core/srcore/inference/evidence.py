@@ -1,0 +1,157 @@
+"""The marginal likelihood, equation (15) of Tipping & Bishop, in closed form.
+
+A Gaussian blur of a Gaussian kernel integrates exactly, so the evidence is that of Gaussian-process
+regression on the samples, with no output grid. It is summed over small blocks of samples.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from srcore.geometry import Array
+from srcore.model import _covariance
+from srcore.model.priors import GROWTH, kernels
+
+# The shared parameters: log A, log r, log γ, log noise, log edge error, and the noise's slope.
+VARIANCE, LENGTH, WIDTH, NOISE, EDGE, SLOPE = range(6)
+SHARED = 6
+Curvature = Literal["observed", "complete"]
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Samples that lie close together in the scene, from a few frames.
+
+    frames     the frames' numbers; `owner` gives each sample's place among them
+    position   (n, 2), in output pixels from the centre of rotation, before any change of motion
+    footprint  the squared size of each sample's pixel, relative to the reference's
+    noisiness  its noise variance, relative to the reference's
+    level      the brightness around it; `contrast` is the range around it
+    amplitude  the block's prior variance, relative to A
+    free_mean  whether the block's mean is unknown, rather than drawn from the prior alone
+    """
+
+    frames: tuple[int, ...]
+    owner: Array
+    position: Array
+    value: Array
+    footprint: Array
+    noisiness: Array
+    level: Array
+    contrast: Array
+    amplitude: float = 1.0
+    free_mean: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """The log evidence, with its gradient and curvature: shared parameters, then (x, y, θ) of each frame."""
+
+    value: float
+    gradient: Array
+    curvature: Array
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Without `marginalise`, the picture is maximised instead of summed out: joint MAP."""
+
+    prior: str
+    zoom: float
+    marginalise: bool = True
+    curvature: Curvature = "observed"
+
+    def of(self, block: Block, shared: Array, motion: Array | None) -> Evaluation:
+        """`motion` is (frames, 3): each frame's extra shift in output pixels, and turn in radians."""
+        x, y, directions = _moved(block, motion)
+        variance, length, width, noise, edge = np.exp(shared[:SLOPE])
+        terms = kernels(self.prior, variance * block.amplitude, length, self.zoom)
+        signal, along_x, along_y, by_width, by_length = _covariance.covariances(
+            x, y, width**2 * block.footprint, terms
+        )
+        if self.prior != "gp":
+            by_length += GROWTH * signal
+        growth = 1 + shared[SLOPE] * block.level
+        grain, misfit = noise**2 * block.noisiness * np.maximum(growth, 0.25), (edge * block.contrast) ** 2
+        covariance = signal + block.free_mean * 0.1
+        covariance.ravel()[:: len(x) + 1] += grain + misfit
+        inverse, log_determinant = _inverse_and_log_determinant(covariance)
+        alpha = inverse @ block.value
+
+        # Each gradient is ½ (αᵀ dC α - tr C⁻¹ dC), and the curvature is ½ (dC α)ᵀ C⁻¹ (dC α).
+        dense = (signal, by_length, by_width)
+        diagonal = (2 * grain, 2 * misfit, noise**2 * block.noisiness * block.level * (growth > 0.25))
+        pushes = np.stack([*(change @ alpha for change in dense), *(change * alpha for change in diagonal)], 1)
+        traces = np.array([*(np.vdot(inverse, c) for c in dense), *(inverse.diagonal() @ c for c in diagonal)])
+        if directions is not None:
+            pairs = list(zip(directions, (along_x, along_y), strict=True))
+            moves = sum(d * (slope @ alpha)[:, None] - slope @ (d * alpha[:, None]) for d, slope in pairs)
+            pushes = np.hstack([pushes, moves])
+            traces = np.append(traces, sum(2 * np.einsum("ij,ij->i", inverse, slope) @ d for d, slope in pairs))
+        curvature = pushes.T @ inverse @ pushes / 2
+        if self.curvature == "complete":
+            slopes = (along_x, along_y, by_width / 2)
+            _complete(curvature, terms, width**2 * block.footprint, slopes, inverse, alpha, grain + misfit, directions)
+        normaliser = log_determinant + len(x) * math.log(2 * math.pi)
+        value = -(block.value @ alpha + self.marginalise * normaliser) / 2
+        return Evaluation(float(value), (alpha @ pushes - self.marginalise * traces) / 2, curvature)
+
+
+def _moved(block: Block, motion: Array | None) -> tuple[Array, Array, tuple[Array, Array] | None]:
+    """The samples' x and y, and the derivatives of each by every frame's three parameters."""
+    x, y = (np.ascontiguousarray(axis) for axis in block.position.T)
+    if motion is None:
+        return x, y, None
+    shift_x, shift_y, turn = motion[block.owner].T
+    x, y = np.cos(turn) * x - np.sin(turn) * y, np.sin(turn) * x + np.cos(turn) * y
+    by_x, by_y = np.zeros((2, len(x), 3 * len(motion)))
+    rows, first = np.arange(len(x)), 3 * block.owner
+    by_x[rows, first], by_y[rows, first + 1], by_x[rows, first + 2], by_y[rows, first + 2] = 1, 1, -y, x
+    return x + shift_x, y + shift_y, (by_x, by_y)
+
+
+def _complete(
+    curvature: Array,
+    terms: Array,
+    blur: Array,
+    slopes: tuple[Array, Array, Array],
+    inverse: Array,
+    alpha: Array,
+    noise: Array,
+    directions: tuple[Array, Array] | None,
+) -> None:
+    """Put in the curvature of EM's expected log likelihood, for motion and blur: Σ E[(∂Wx)²] / noise."""
+    widths = terms[:, 1] ** 2 + 2 * blur[:, None]
+    heights = terms[:, 0] * terms[:, 1] ** 2 / widths
+    prior_slope = (2 * heights / widths).sum(1)
+    prior_variances = (prior_slope, prior_slope, (8 * heights * (blur[:, None] / widths) ** 2).sum(1))
+    by_x, by_y, by_width = (
+        ((cross @ alpha) ** 2 + np.maximum(prior - np.einsum("ij,ij->i", cross @ inverse, cross), 0)) / noise
+        for cross, prior in zip(slopes, prior_variances, strict=True)
+    )
+    curvature[WIDTH, WIDTH] = max(by_width.sum(), curvature[WIDTH, WIDTH])
+    if directions is not None:
+        curvature[SHARED:, :SHARED] = curvature[:SHARED, SHARED:] = 0
+        curvature[SHARED:, SHARED:] = sum(d.T * w @ d for d, w in zip(directions, (by_x, by_y), strict=True))
+
+
+def _inverse_and_log_determinant(covariance: Array) -> tuple[Array, float]:
+    """In numpy alone: scipy's triangular routines hold the GIL and would freeze the window."""
+    factor = np.linalg.cholesky(covariance)
+    root = _triangular_inverse(factor)
+    return root.T @ root, 2 * float(np.log(factor.diagonal()).sum())
+
+
+def _triangular_inverse(lower: Array) -> Array:
+    half = len(lower) // 2
+    if half < 24:
+        return np.linalg.inv(lower)
+    inverse = np.zeros_like(lower)
+    inverse[:half, :half] = first = _triangular_inverse(lower[:half, :half])
+    inverse[half:, half:] = second = _triangular_inverse(lower[half:, half:])
+    inverse[half:, :half] = -second @ (lower[half:, :half] @ first)
+    return inverse

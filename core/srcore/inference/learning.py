@@ -1,0 +1,169 @@
+"""Motion, blur, noise and prior from the evidence on the patches."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+
+import numpy as np
+
+from srcore.estimates import FrameEstimate, Registration
+from srcore.geometry import Array, translation
+from srcore.inference.evidence import EDGE, LENGTH, NOISE, SHARED, SLOPE, VARIANCE, WIDTH, Block, Evaluation, Evidence
+from srcore.inference.optimisers import OPTIMISERS, Position
+from srcore.jobs import Iteration, Job
+from srcore.model.footage import Footage
+from srcore.parallel import in_parallel
+from srcore.settings import RANGES
+from srcore.tune import T
+
+INDEX_OF = {"prior_variance": VARIANCE, "prior_length": LENGTH, "psf_width": WIDTH, "noise": NOISE}
+_TINY_EDGE_ERROR = 1e-6
+
+
+@dataclass(frozen=True)
+class Freedom:
+    """What a stage may change. Motion has a prior about where it starts, of `drift` input pixels."""
+
+    shared: Sequence[int] = ()
+    shifts: bool = False
+    turns: bool = False
+    drift: float = 10.0
+
+
+def unfixed(footage: Footage) -> list[int]:
+    """The shared parameters that the user has left to be learned."""
+    settings = footage.settings
+    free = [index for name, index in INDEX_OF.items() if getattr(settings, name) is None]
+    if WIDTH in free and LENGTH in free:
+        free.remove(LENGTH)  # Only the sum of the two blurs can be told.
+    return free + ([EDGE, SLOPE] if settings.noise_model != "gaussian" else [])
+
+
+def shared_of(registration: Registration) -> Array:
+    values, sensor = registration.values, registration.sensor
+    positive = (values.prior_variance, values.prior_length, max(values.psf_width, 1e-3), values.noise)
+    return np.array([*np.log([*positive, max(sensor.edge_error, _TINY_EDGE_ERROR)]), sensor.noise_slope])
+
+
+class Climb:
+    """The evidence of some blocks, as a function of one vector: shared parameters, then each frame's motion."""
+
+    def __init__(self, footage: Footage, blocks: list[Block], freedom: Freedom, marginalise: bool = True) -> None:
+        registration, settings = footage.registration, footage.settings
+        self.registration, self.blocks, self.freedom = registration, blocks, freedom
+        curvature = "complete" if settings.optimiser == "em" and freedom.shifts else "observed"
+        self.evidence = Evidence(settings.prior, registration.zoom, marginalise, curvature)  # type: ignore[arg-type]
+        frames = sorted({k for block in blocks for k in block.frames}) if freedom.shifts else []
+        self.first = {k: SHARED + 3 * n for n, k in enumerate(frames)}
+        self.start = np.append(shared_of(registration), np.zeros(3 * len(frames)))
+        if EDGE in freedom.shared:
+            self.start[EDGE] = max(self.start[EDGE], math.log(0.01))
+        zoom, radius = registration.zoom, max(footage.region.shape) / 2
+        motion = np.array([zoom, zoom, 1 / radius])
+        self.limits = np.append([1.0, 0.4, 0.4, 1.0, 1.0, 1.0], np.tile(0.3 * motion * (1, 1, 3), len(frames)))
+        # Weak priors hold what the patches cannot tell.
+        self.mean = self.start.copy()
+        self.mean[[WIDTH, EDGE, SLOPE]] = math.log(0.5 * zoom), math.log(0.01), 0
+        shared_spread = [10, 2, 10 if settings.paper_recipe or not marginalise else 0.5, 10, 1.5, 1]
+        self.precision = np.append(shared_spread, np.tile(freedom.drift * motion, len(frames))) ** -2.0
+        self.free = np.zeros(len(self.start), bool)
+        self.free[list(freedom.shared)] = True
+        for k, first in self.first.items():
+            self.free[first : first + 3] = (True, True, freedom.turns) if k != registration.reference else False
+        # Frames meet only within their group, so the curvature is solved group by group.
+        self.groups = {block.frames: self._indices(block.frames) for block in blocks}
+
+    def _indices(self, frames: tuple[int, ...]) -> Array:
+        own = (range(self.first[k], self.first[k] + 3) for k in frames if self.first)
+        return np.array([*range(SHARED), *chain(*own)])
+
+    def __call__(self, point: Array) -> Position:
+        def evaluate(block: Block) -> Evaluation:
+            motion = point[self.groups[block.frames][SHARED:]].reshape(-1, 3) if self.first else None
+            return self.evidence.of(block, point[:SHARED], motion)
+
+        offset = (point - self.mean) * self.free
+        value, gradient = -float(self.precision @ offset**2) / 2, -self.precision * offset
+        sums = {frames: np.zeros((len(indices),) * 2) for frames, indices in self.groups.items()}
+        try:
+            for block, part in zip(self.blocks, in_parallel(evaluate, self.blocks), strict=True):
+                value += part.value
+                gradient[self.groups[block.frames]] += part.gradient
+                sums[block.frames] += part.curvature
+        except np.linalg.LinAlgError:  # Noise too small for double precision: not a place to go.
+            value = -math.inf
+        parts = [(np.arange(SHARED), sum(total[:SHARED, :SHARED] for total in sums.values()))]
+        parts += [(self.groups[frames][SHARED:], total[SHARED:, SHARED:]) for frames, total in sums.items()]
+        inverses = []
+        for indices, total in parts:
+            free = self.free[indices]
+            curvature = total[np.ix_(free, free)] + np.diag(self.precision[indices[free]])
+            inverses.append((indices[free], np.linalg.inv(curvature)))
+
+        def divide(vector: Array) -> Array:
+            result = np.zeros_like(vector)
+            for indices, inverse in inverses:
+                result[indices] = inverse @ vector[indices]
+            return result
+
+        def variances() -> Array:
+            """The diagonal of the inverse curvature."""
+            result = np.zeros(len(point))
+            for indices, inverse in inverses:
+                result[indices] = inverse.diagonal()
+            return result
+
+        return Position(point, value, gradient * self.free, divide, variances)
+
+    def estimates(self, position: Position) -> Registration:
+        registration, point = self.registration, position.point
+        deviations, learned = np.sqrt(position.variances()), np.exp(point[:SHARED])
+        changed = {name: index for name, index in INDEX_OF.items() if self.free[index]}
+        values = {name: float(np.clip(learned[index], *RANGES[name])) for name, index in changed.items()}
+        errors = {name: float(learned[index] * deviations[index]) for name, index in changed.items()}
+        sensor = registration.sensor
+        if self.free[EDGE]:
+            sensor = replace(sensor, edge_error=float(learned[EDGE]), noise_slope=float(point[SLOPE]))
+        frames = {
+            k: self._moved(registration.frames[k], point[first : first + 3], deviations[first : first + 3])
+            for k, first in self.first.items()
+            if k != registration.reference
+        }
+        offset = (point - self.mean) * self.free
+        return replace(
+            registration.with_frames(frames),
+            values=replace(registration.values, **values),
+            errors=replace(registration.errors, **errors),
+            sensor=sensor,
+            log_evidence=position.value + float(self.precision @ offset**2) / 2,
+        )
+
+    def _moved(self, frame: FrameEstimate, motion: Array, deviations: Array) -> FrameEstimate:
+        zoom, (x, y) = self.registration.zoom, self.registration.centre
+        cos, sin = math.cos(motion[2]), math.sin(motion[2])
+        change = np.array([[cos, -sin, motion[0] / zoom], [sin, cos, motion[1] / zoom], [0, 0, 1]])
+        xx, yy = (deviations[:2] / zoom) ** 2
+        return replace(
+            frame,
+            matrix=translation(x, y) @ change @ translation(-x, -y) @ frame.matrix,
+            shift_covariance=(float(xx), 0.0, float(yy)),
+            rotation_error=math.degrees(deviations[2]),
+        )
+
+
+def learn(
+    footage: Footage, blocks: list[Block], freedom: Freedom, stage: str, steps: int, marginalise: bool = True
+) -> Job[Registration]:
+    """Maximise the evidence. `steps` is the most that Newton's method gets; the others get more."""
+    climb, optimiser = Climb(footage, blocks, freedom, marginalise), footage.settings.optimiser
+    steps *= 1 if optimiser == "scoring" else 8
+    first = climb(climb.start)
+    enough = 0.05 if steps > 8 else 1.0
+    registration = footage.registration
+    for done, position in enumerate(chain([first], islice(OPTIMISERS[optimiser](climb, first, climb.limits, enough), steps))):
+        registration = climb.estimates(position)
+        yield Iteration(stage, done, steps, registration)
+    return registration

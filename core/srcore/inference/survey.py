@@ -1,0 +1,129 @@
+"""A first look at the burst: which frame is the reference, its range of brightness and its noise."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from srcore.burst import Burst
+from srcore.errors import InputError, SettingsError
+from srcore.estimates import FrameEstimate, Hyperparameters, IntensityScale, Registration, Sensor, spread
+from srcore.geometry import Array, Box
+from srcore.jobs import Job, Progress
+from srcore.model import colour
+from srcore.model.footage import Footage
+from srcore.model.imaging import binned
+from srcore.parallel import in_parallel
+from srcore.settings import Settings
+
+RING = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
+_CANDIDATES = 9
+
+
+def despiked(plane: Array) -> Array:
+    """Each pixel, held within the range of its eight neighbours."""
+    held = cv2.min(plane, cv2.dilate(plane, RING))
+    return cv2.max(held, cv2.erode(plane, RING), held)
+
+
+def noise_of(plane: Array) -> float:
+    """A rough standard deviation from one picture's finest checkerboard, which scenes rarely hold."""
+    stride = max(len(plane) // 256, 1)
+    rows = np.diff(np.stack([plane[k : len(plane) - 2 + k : stride] for k in range(3)]), 2, axis=0)[0]
+    ripple = np.abs(np.diff(rows, 2, axis=1))
+    return float(np.median(ripple[ripple > 0])) / (6 * 0.6745) if ripple.any() else 0.0
+
+
+def survey(burst: Burst, settings: Settings) -> Job[Footage]:
+    """No motion yet, and first guesses of the hyperparameters."""
+    _check_frame_numbers(burst, settings)
+    region = settings.grid(burst.shape).footprint & Box.of(burst.shape)
+    if min(region.shape) < 4:
+        raise InputError(f"{burst.labels[0]}: {region.width}x{region.height} pixels are too few to work with")
+    reference = settings.reference
+    if reference is None:
+        reference = yield from _choose_reference(burst, settings)
+    frame = burst.read(reference)
+    plane = colour.brightness(frame.pixels[region.slices], burst.metadata)
+    tame = despiked(plane)
+    values = tame if frame.valid is None else tame[frame.valid[region.slices]]
+    if not values.size:
+        raise InputError(f"{burst.labels[reference]}: every pixel of the region is masked or missing")
+    low, high = float(values.min()), float(values.max())
+    if low == high and settings.method != "bicubic":
+        raise InputError(f"{burst.labels[reference]}: the frame is blank, so there is nothing to align")
+    span = high - low or 1.0
+    noise = max(noise_of(plane) * (6 if burst.metadata.bayer else 1) / span, 1e-3)
+    left_out = FrameEstimate(weight=0, reason="left out by you")
+    registration = Registration(
+        reference,
+        tuple(left_out if k in settings.excluded else FrameEstimate() for k in range(len(burst))),
+        settings.zoom,
+        region.centre,
+        IntensityScale((low + high) / 2, span),
+        Hyperparameters(0.02, 1.0 if settings.prior == "gp" else 1.5, noise, 0.5 * settings.zoom),
+        sensor=Sensor(),
+    )
+    return Footage(burst, settings, registration.at(settings))
+
+
+def _check_frame_numbers(burst: Burst, settings: Settings) -> None:
+    named = [settings.reference, *settings.excluded, *settings.forced]
+    for k in [*named, *(mark.frame for mark in (*settings.nudges, *settings.strokes))]:
+        if k is not None and not 0 <= k < len(burst):
+            raise SettingsError(f"there is no frame {k}: the frames are numbered 0 to {len(burst) - 1}")
+    count = len(burst) - len(set(settings.excluded))
+    if count < (1 if settings.method == "bicubic" else 2):
+        raise InputError(f"{burst.labels[0]}: at least two frames are needed, and there {'is one' if count else 'are none'}")
+
+
+def _choose_reference(burst: Burst, settings: Settings) -> Job[int]:
+    """A sharp frame that resembles the others, and so lies in the middle of their motion."""
+    included = [k for k in range(len(burst)) if k not in settings.excluded]
+    if settings.region or settings.corners or settings.nudges:
+        return included[0]  # Their coordinates must mean one known frame.
+    looks: dict[int, tuple[Array, float]] = {}
+    errors: list[InputError] = []
+
+    def look(k: int) -> None:
+        try:
+            looks[k] = _thumbnail_and_sharpness(burst, k)
+        except InputError as error:
+            errors.append(error)
+
+    margin = len(included) // 6
+    for candidates in (spread(included[margin : len(included) - margin], _CANDIDATES), included):
+        for done, _ in enumerate(in_parallel(look, candidates)):
+            yield Progress("Choosing the reference", done, len(candidates))
+        if any(sharpness for _, sharpness in looks.values()):
+            break
+    if not looks:
+        raise errors[0]
+    frames = sorted(looks)
+    thumbnails = np.array([looks[k][0] for k in frames])
+    likeness = np.quantile(thumbnails @ thumbnails.T, 0.5, axis=1, method="lower").clip(0.01)
+    sharpness = np.array([looks[k][1] for k in frames])
+    # Far more contrast than the others have is an intruder, not sharpness.
+    usual = np.median(sharpness[sharpness > 0]) if sharpness.any() else 0
+    return frames[int(np.argmax(np.minimum(sharpness, 1.15 * usual) * likeness**2))]
+
+
+def _thumbnail_and_sharpness(burst: Burst, k: int) -> tuple[Array, float]:
+    frame = burst.read(k)
+    plane = colour.brightness(frame.pixels, burst.metadata)
+    plane = despiked(binned(plane, math.ceil(max(plane.shape) / 2000)))
+    thumbnail = cv2.resize(plane, (16, 16), interpolation=cv2.INTER_AREA).ravel().astype(float)
+    thumbnail -= thumbnail.mean()
+    fine = cv2.GaussianBlur(plane, (3, 3), 0)
+    coarse = cv2.GaussianBlur(fine, (0, 0), 2)
+    slopes = [math.hypot(*(cv2.norm(np.diff(p, axis=axis)) for axis in (0, 1))) for p in (fine, coarse)]
+    measured = 1.0 if frame.valid is None else float(frame.valid.mean())
+    sharpness = measured * slopes[0] / slopes[1] if slopes[1] else 0.0
+    return thumbnail / (np.linalg.norm(thumbnail) or 1), sharpness
+
+
+def dropped(frame: FrameEstimate, reason: str) -> FrameEstimate:
+    return replace(frame, weight=0.0, reason=reason)

@@ -1,0 +1,92 @@
+"""Error bars by perturbing and solving again: each solve is an exact draw from the Gaussian posterior."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from srcore.geometry import Array
+from srcore.inference.colour_tile import Tile
+from srcore.inference.solver import Posterior
+from srcore.inference.tile import Plane
+from srcore.model.footage import Footage
+from srcore.model.psf import Psf
+from srcore.parallel import checkpoint
+from srcore.results import Uncertainty
+from srcore.tune import T
+
+DRAWS = 4
+
+
+def posterior_of(plane: Plane) -> Posterior:
+    return Posterior(plane.data, plane.prior.spread_near(plane.unknown))
+
+
+def data_noise(plane: Plane, count: int, rng: np.random.Generator) -> Array:
+    """`count` draws of Wᵀ √D n, whose covariance is Σ Wᵀ D W, from one pass over the samples."""
+    sums: dict[Psf, Array] = {}
+    for samples in plane.samples:
+        checkpoint()
+        psf = samples.psf.widened(plane.prior.softness)
+        if psf not in sums:
+            sums[psf] = np.zeros((*plane.grid.shape, count), np.float32)
+        noise = rng.standard_normal((*samples.weight.shape, count), np.float32)
+        samples.spread(noise * np.sqrt(samples.weight)[..., None], sums[psf])
+    total = np.zeros((count, *plane.grid.shape), np.float32)
+    for psf, layers in sums.items():
+        total += [psf.spline_coefficients(layer) for layer in cv2.split(layers)]
+    return total
+
+
+def deviations(plane: Plane, count: int, rng: np.random.Generator, iterations: int) -> Array:
+    """(count, h, w): draws of the picture minus its mean."""
+    posterior = posterior_of(plane)
+    targets = (noise + posterior.precision.noise(rng) for noise in data_noise(plane, count, rng))
+    return np.array([plane.softened(posterior.solve(target, None, iterations)) for target in targets])
+
+
+def tile_uncertainty(footage: Footage, tile: Tile, seed: Sequence[int]) -> Uncertainty:
+    rng = np.random.default_rng(seed)
+    variances = []
+    for n, plane in enumerate(tile.planes):
+        squares = np.mean(deviations(plane, 2 if n else int(T("draws", DRAWS)), rng, int(T("uits", 10))) ** 2, axis=0)
+        variances.append(cv2.GaussianBlur(squares, (0, 0), T("usmooth", 1.5) * (1.5 if n else 1)))
+    picture = tile.planes[0].picture
+    measured = _measured_share(tile.planes[0])
+    variances[0] = variances[0] + _registration_variance(footage, picture, tile.planes[0].grid.zoom)
+    if len(variances) > 1:
+        variances = [cv2.transform(np.maximum(tile.on_full_grid(variances), 0), tile.mixing**2)]
+    return Uncertainty(np.sqrt(variances[0]) * np.float32(footage.registration.intensity.span), measured)
+
+
+def _registration_variance(footage: Footage, picture: Array, zoom: float) -> Array:
+    """What the errors of the reference's position and of the blur add, to first order."""
+    registration = footage.registration
+    others = [registration.frames[k] for k in registration.some_used(24)[1:]]
+    radius = np.radians(max(footage.region.shape) / 4)
+    # Half of each frame's variance is the reference's, which moves the whole picture.
+    variances = [f.shift_covariance[0] + f.shift_covariance[2] + (radius * f.rotation_error) ** 2 for f in others]
+    position = float(np.median(variances or 0)) / 4 * zoom**2
+    gx, gy = (cv2.Sobel(picture, -1, d, 1 - d, scale=1 / 8) for d in (1, 0))
+    width = registration.values.psf_width
+    # The evidence cannot tell the blur from the scene's own softness to better than a tenth or so.
+    doubt = 0.0 if footage.settings.psf_width is not None else np.hypot(registration.errors.psf_width, T("psfdoubt", 0.1) * width)
+    by_blur = np.float32(width * doubt / 2) * cv2.Laplacian(cv2.GaussianBlur(picture, (3, 3), 0), -1)
+    return np.float32(position) * (gx * gx + gy * gy) + cv2.GaussianBlur(by_blur * by_blur, (0, 0), 1)
+
+
+def _measured_share(plane: Plane) -> Array:
+    """How much of a ripple just too fine for one frame would survive the solve: the data's share of it."""
+    frequency = min(1.25 * np.pi / plane.grid.zoom, np.pi)
+    rows, columns = plane.grid.shape
+    precision = plane.prior.near(plane.unknown)
+    data, prior = np.zeros((2, rows, columns), np.float32)
+    for y, x in ((np.arange(rows)[:, None], np.zeros(columns)), (np.zeros((rows, 1)), np.arange(columns))):
+        for phase in (0, np.pi / 2):
+            ripple = np.cos(frequency * (x + y) + phase).astype(np.float32)
+            data += ripple * plane.data.apply(ripple)
+            prior += ripple * precision.apply(ripple)
+    data, prior = (np.maximum(cv2.GaussianBlur(part, (0, 0), plane.grid.zoom / 2 + 0.5), 0) for part in (data, prior))
+    return data / (data + prior + 1e-20)

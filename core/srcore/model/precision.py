@@ -1,0 +1,72 @@
+"""The two forms that a prior takes inside the solver: Z⁻¹ as a spectrum, or as a tensor per cell."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from scipy import fft
+
+from srcore.geometry import Array, Shape
+from srcore.model import _priors
+
+
+def frequencies(length: int) -> Array:
+    """Those of the DCT, in radians per pixel."""
+    return np.pi * np.arange(length) / length
+
+
+def filtered(picture: Array, gain: Array) -> Array:
+    """The picture with each DCT coefficient scaled."""
+    spectrum = fft.dctn(picture, norm="ortho")
+    spectrum *= gain
+    return fft.idctn(spectrum, norm="ortho", overwrite_x=True)
+
+
+@lru_cache(16)
+def laplacian(shape: Shape) -> Array:
+    down, across = (2 - 2 * np.cos(frequencies(side)) for side in shape)
+    return np.add.outer(down, across).astype(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Spectral:
+    """The precision of a stationary Gaussian process, which the DCT makes diagonal."""
+
+    spectrum: Array
+
+    def apply(self, picture: Array) -> Array:
+        return filtered(picture, self.spectrum)
+
+    def noise(self, rng: np.random.Generator) -> Array:
+        """A draw whose covariance is this precision."""
+        white = rng.standard_normal(self.spectrum.shape, np.float32)
+        return fft.idctn(white * np.sqrt(self.spectrum), norm="ortho")
+
+
+@dataclass(frozen=True, eq=False)
+class Cellwise:
+    """Σ gᵀ T g over 2x2 cells with slopes g. `tensors` is (3, h - 1, w - 1): T's xx, yy and xy."""
+
+    tensors: Array
+
+    @property
+    def spectrum(self) -> Array:
+        """That of the nearest membrane, for preconditioning."""
+        _, rows, columns = self.tensors.shape
+        return np.float32(0.7 * self.tensors[:2, ::3, ::3].mean()) * laplacian((rows + 1, columns + 1))
+
+    def apply(self, picture: Array) -> Array:
+        return _priors.apply_tensors(self.tensors, picture)
+
+    def noise(self, rng: np.random.Generator) -> Array:
+        """A draw whose covariance is this precision."""
+        xx, yy, xy = self.tensors
+        first, second, twist = rng.standard_normal(self.tensors.shape, np.float32)
+        root = np.sqrt(xx)
+        along_y = xy / root * first + np.sqrt(np.maximum(yy - xy * xy / xx, 0)) * second
+        return _priors.spread_cells(np.stack([root * first, along_y, np.sqrt(xx + yy) * twist]))
+
+
+Precision = Spectral | Cellwise
