@@ -31,7 +31,8 @@ class Metadata:
 
     white        the value at which the sensor clips, if known (255 for 8 bits)
     unit         the label of the values, such as "°C"
-    bayer        the mosaic's top-left 2x2 colours, such as "RGGB"; values are linear and white-balanced
+    bayer        the mosaic's top-left 2x2 colours, such as "RGGB"
+    linear       values are proportional to light, so pictures for viewing need a gamma curve
     chroma_step  2 if colour was stored at half resolution, as in most JPEG and video
     compression  "still" for JPEG and the like; "video" if frames were predicted from each other
     pixel_size   the pixel pitch, in `pixel_unit`
@@ -40,6 +41,7 @@ class Metadata:
     white: float | None = None
     unit: str = ""
     bayer: str | None = None
+    linear: bool = False
     chroma_step: int = 1
     compression: str | None = None
     icc_profile: bytes | None = None

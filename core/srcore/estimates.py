@@ -131,6 +131,12 @@ class Registration:
         """The blur's standard deviation per axis, in input pixels, pixel box included."""
         return self.values.psf_width / math.sqrt(2) / self.zoom
 
+    @property
+    def sample_noise(self) -> float:
+        """The noise that reconstruction assumes. No model of a camera is exact, so it has a floor."""
+        from srcore.tune import T
+        return math.sqrt(self.values.noise**2 + T("eta", 0.025) ** 2 * self.values.prior_variance)
+
     def at(self, settings: Settings) -> Registration:
         """With the same blur in the settings' output pixels, and the values that they fix."""
         factor = settings.zoom / self.zoom
@@ -145,6 +151,10 @@ class Registration:
         if len(best := [k for k in others if self.frames[k].weight == 1]) >= most - 1:
             others = best
         return [self.reference, *spread(others, most - 1)]
+
+    def reference_alone(self) -> Registration:
+        idle = FrameEstimate(weight=0.0, reason="bicubic enlarges the reference alone")
+        return self.with_frames({k: idle for k in self.used if k != self.reference})
 
     def with_frames(self, changed: dict[int, FrameEstimate]) -> Registration:
         return replace(self, frames=tuple(changed.get(k, frame) for k, frame in enumerate(self.frames)))

@@ -37,6 +37,7 @@ class TileDone(Progress):
 
 
 Job = Generator[Progress, None, T]
+HEARTBEAT = Progress("", 0, 0)  # reports nothing; it is only a chance to stop
 
 
 def finish(job: Job[T], on_progress: Callable[[Progress], object] = lambda _: None) -> T:
@@ -44,6 +45,18 @@ def finish(job: Job[T], on_progress: Callable[[Progress], object] = lambda _: No
     try:
         while True:
             on_progress(next(job))
+    except StopIteration as end:
+        return end.value
+    finally:
+        job.close()
+
+
+def quietly(job: Job[T]) -> Job[T]:
+    """A job that is part of a larger step: it can be stopped, but does not move the progress bar."""
+    try:
+        while True:
+            next(job)
+            yield HEARTBEAT
     except StopIteration as end:
         return end.value
     finally:

@@ -5,48 +5,122 @@ from __future__ import annotations
 from dataclasses import replace
 
 from srcore.burst import Burst
-from srcore.errors import InputError
+from srcore.errors import SettingsError
 from srcore.estimates import Registration
 from srcore.geometry import Array, Box
-from srcore.inference import blocks, defects
-from srcore.inference.alignment import align
+from srcore.inference import blocks, defects, flow
+from srcore.inference.alignment import align, require_two
 from srcore.inference.evidence import WIDTH
-from srcore.inference.learning import Freedom, learn, unfixed
-from srcore.inference.patches import is_flat, place_patches
-from srcore.inference.reconstruction import assemble
+from srcore.inference.learning import Freedom, learn, learn_psf_shape, unfixed
+from srcore.inference.patches import place_patches
+from srcore.inference.reconstruction import assemble, tile_picture
 from srcore.inference.refinement import Refiner, refine
-from srcore.inference.survey import survey
-from srcore.jobs import Iteration, Job
+from srcore.inference.residuals import learn_noise_mixture
+from srcore.inference.survey import survey, without_unreadable
+from srcore.inference.verdict import assess
+from srcore.jobs import Iteration, Job, Progress
 from srcore.model.footage import Footage
+from srcore.parallel import in_background
 from srcore.results import Result
 from srcore.settings import Settings
-from srcore.tune import T
 
 
-def register(burst: Burst, settings: Settings) -> Job[Registration]:
-    footage = yield from survey(burst, settings)
-    footage = footage.knowing((yield from align(footage)))
-    footage = footage.knowing((yield from defects.find_hot_pixels(footage)))
-    footage = footage.knowing(replace(footage.registration, patches=place_patches(footage)))
-    if burst.metadata.compression == "video":
-        r = footage.registration
-        footage = footage.knowing(replace(r, sensor=replace(r.sensor, correlation=T("corr", 0.05))))
-    free = unfixed(footage)
-    found = blocks.trusted_blocks(footage, 16, False, False)
-    footage = footage.knowing((yield from learn(footage, found, Freedom(free, True, footage.registration.motion_model != "shift", 0.03), "Evidence", 4)))
-    refiner = Refiner(footage)
-    footage = footage.knowing((yield from refine(footage, refiner, int(T("rounds", 6)))))
-    from srcore.inference import flow
-    gain = flow.held_out_gain(footage, refiner)
-    if T("say", 0): print("flow gain", round(gain, 3))
-    if settings.flow == "on" or (settings.flow == "auto" and gain > T("fgain", 0.05)):
-        footage = footage.knowing((yield from flow.follow_locally(footage)))
-    found = blocks.trusted_blocks(footage, int(T("blocks", 32)), False, True)
-    return (yield from learn(footage, found, Freedom(free), "Evidence 2", 6))
+def super_resolve(
+    burst: Burst, settings: Settings, *, registration: Registration | None = None, uncertainty: bool = False
+) -> Job[Result]:
+    """Everything: register unless that is done, reconstruct, and say what was gained."""
+    registration = registration or (yield from register(burst, settings))
+    result = yield from reconstruct(burst, settings, registration, uncertainty=uncertainty)
+    return replace(result, verdict=(yield from assess(burst, result)))
 
 
-def reconstruct(burst, settings, registration, first=None, uncertainty=False):
-    footage = Footage(burst, settings, registration.at(settings))
-    grid = settings.grid(burst.shape)
+def register(burst: Burst, settings: Settings, start: Registration | None = None) -> Job[Registration]:
+    """Motion, blur, noise and prior. `start` is an earlier answer for the same frames and region."""
+    footage = Footage(burst, settings, start.at(settings)) if start else (yield from survey(burst, settings))
+    if settings.method == "bicubic":
+        return footage.registration.reference_alone()
+    if settings.paper_recipe:
+        return (yield from _paper_recipe(footage, from_scratch=not start))
+    if not start:
+        footage = footage.knowing((yield from align(footage)))
+        footage = footage.knowing((yield from defects.find_hot_pixels(footage)))
+    footage = footage.knowing((yield from place_patches(footage)))
+    yield Iteration("Aligning", 1, 1, footage.registration)
+
+    # The evidence on the patches. If the whole region follows, it only has to get near.
+    only = not settings.refine
+    turns = footage.registration.motion_model != "shift"
+    found = yield from blocks.trusted_blocks(footage, 32 if only else 16, every_frame=only, against_picture=False)
+    freedom = Freedom(unfixed(footage), shifts=True, turns=turns, drift=1 if only else 0.03)
+    footage = footage.knowing((yield from learn(footage, found, freedom, "Evidence", 20 if only else 4)))
+
+    if settings.refine:
+        refiner = yield from in_background("Choosing where to refine", lambda: Refiner(footage))
+        footage = footage.knowing(require_two(footage, (yield from refine(footage, refiner))))
+        if (yield from flow.is_wanted(footage, refiner)):
+            footage = footage.knowing((yield from flow.follow_locally(footage)))
+        # Outliers and errors of motion bias the blur, so it is measured again on samples that fit.
+        found = yield from blocks.trusted_blocks(footage, 32, every_frame=False, against_picture=True)
+        footage = footage.knowing((yield from learn(footage, found, Freedom(unfixed(footage)), "Blur and noise", 6)))
+    footage = footage.knowing((yield from learn_psf_shape(footage, found)))
+    if settings.noise_model == "mixture":
+        footage = footage.knowing((yield from learn_noise_mixture(footage)))
+    if settings.method == "map":
+        found = yield from blocks.trusted_blocks(footage, 16, every_frame=True, against_picture=False)
+        freedom = Freedom([WIDTH] if settings.psf_width is None else [], shifts=True, turns=turns)
+        return (yield from learn(footage, found, freedom, "Joint MAP", 20))
+    return footage.registration
+
+
+def _paper_recipe(footage: Footage, from_scratch: bool) -> Job[Registration]:
+    """Tipping & Bishop's own: from no motion and γ = zoom, free the shifts, the rotations, then the rest."""
+    settings = footage.settings
+    if from_scratch:
+        registration = require_two(footage, (yield from without_unreadable(footage)))
+        values = replace(registration.values, psf_width=settings.zoom).overridden(settings)
+        footage = footage.knowing(replace(registration, values=values, motion_model="rigid"))
+    footage = footage.knowing((yield from place_patches(footage)))
+    for stage, freedom in (
+        ("Shifts", Freedom(shifts=True)),
+        ("Rotations", Freedom(shifts=True, turns=True)),
+        ("PSF width", Freedom(unfixed(footage), shifts=True, turns=True)),
+    ):
+        footage = footage.knowing((yield from learn(footage, blocks.paper_blocks(footage), freedom, stage, 20)))
+    return footage.registration
+
+
+def reconstruct(
+    burst: Burst, settings: Settings, registration: Registration, *, first: Box | None = None, uncertainty: bool = False
+) -> Job[Result]:
+    """The picture, and its error bars if asked. Tiles near `first`, a box of the output, come first."""
+    check_uncertainty(settings, uncertainty)
+    footage, grid = Footage(burst, settings, registration.at(settings)), settings.grid(burst.shape)
+    yield Progress("Reconstructing", 0, 1)
     image, errors = yield from assemble(footage, grid, first, uncertainty)
-    return Result(image, grid, settings, footage.registration, errors)
+    used = footage.registration
+    if not settings.removes_blur:
+        used = replace(used, values=replace(used.values, psf_width=0.0))
+    return Result(image, grid, settings, used, errors)
+
+
+def check_uncertainty(settings: Settings, wanted: bool) -> None:
+    if wanted and not settings.removes_blur:
+        raise SettingsError(f"the {settings.method} method has no posterior, so it gives no error map")
+
+
+def preview(burst: Burst, settings: Settings, registration: Registration, box: Box) -> Job[Array]:
+    """A quick, rough solve of one small box of the output."""
+    footage, grid = Footage(burst, settings, registration.at(settings)), settings.grid(burst.shape)
+    return (yield from tile_picture(footage, grid, box))
+
+
+def warm_up() -> Job[None]:
+    """Run everything once on a tiny burst, so that the kernels are compiled before they are needed."""
+    import cv2
+    import numpy as np
+
+    from srcore.simulate import Camera, simulate
+
+    scene = cv2.GaussianBlur(np.random.default_rng(0).random((48, 48), np.float32), (0, 0), 1.5)
+    burst = simulate(scene, Camera(frames=3, zoom=2, rotation=0)).burst
+    yield from super_resolve(burst, Settings(zoom=2, flow="on"), uncertainty=True)

@@ -1,10 +1,11 @@
 """What reconstruction returns. Pictures are float32, (h, w) or (h, w, 3) RGB, in the input's own units."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
 from srcore.estimates import Registration
-from srcore.geometry import Array, Grid
+from srcore.geometry import Array, Box, Grid
 from srcore.settings import Settings
 
 
@@ -32,7 +33,7 @@ class Verdict:
     outcome: Literal["detail", "cleaner", "nothing"]
     sentence: str
     resolution_gain: float
-    held_out_gain_db: float | None
+    held_out_gain_db: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,12 +50,13 @@ class Result:
 
 @dataclass(frozen=True, eq=False)
 class FrameFit:
-    """One frame against the result, both (h, w) in that frame's pixels, NaN off the result.
+    """One frame against the result, both laid out like `box` of that frame, NaN off the result.
 
     residual  measured minus predicted brightness, in the input's units
     weight    0 to 1: how much each sample counted
     """
 
+    box: Box
     residual: Array
     weight: Array
 
@@ -65,6 +67,12 @@ class Measurement:
 
     mean: Array
     sigma: Array
+
+    def describe(self, unit: str = "") -> str:
+        """Such as "31.42 ± 0.07 °C", with as many decimals as the error warrants."""
+        decimals = min(max(1 - math.floor(math.log10(self.sigma.min() or 1)), 0), 9)
+        pairs = zip(self.mean, self.sigma, strict=True)
+        return (", ".join(f"{mean:.{decimals}f} ± {sigma:.{decimals}f}" for mean, sigma in pairs) + f" {unit}").strip()
 
 
 @dataclass(frozen=True, eq=False)

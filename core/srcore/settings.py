@@ -117,10 +117,17 @@ class Settings:
             raise SettingsError(f"a patch must be at least {SMALLEST_PATCH} pixels on each side")
         if self.corners and not _is_clockwise_convex(self.corners):
             raise SettingsError("the four corners must go clockwise from the top left, without crossing")
+        if not all(0 < stroke.radius <= 5000 and stroke.points for stroke in self.strokes):
+            raise SettingsError("a stroke needs a point, and a radius from 0 to 5000 pixels")
         if self.reference in self.excluded:
             raise SettingsError(f"frame {self.reference} is the reference, so it cannot be left out")
         if self.prior == "learned" and not self.prior_file:
             raise SettingsError("the learned prior needs a prior file")
+
+    @property
+    def removes_blur(self) -> bool:
+        """Whether the method solves for a posterior, unlike the two baselines."""
+        return self.method in ("bayes", "map")
 
     def grid(self, frame_shape: Shape) -> Grid:
         """The output's pixels, for frames of this shape."""
@@ -137,6 +144,11 @@ class Settings:
                 f"{MOST_OUTPUT_PIXELS // 10**6} megapixels: lower the zoom or choose a region"
             )
         return grid
+
+    def for_other_frames(self) -> Settings:
+        """Without the frame numbers and places that only suit one burst."""
+        own = ("region", "corners", "reference", "excluded", "forced", "nudges", "strokes", "patches")
+        return replace(self, **{name: getattr(Settings, name) for name in own})
 
     def with_preset(self, name: str) -> Settings:
         """These settings under one of PRESETS, keeping the choice of frames, region and zoom."""

@@ -6,7 +6,7 @@ Nothing here uses the engine's imaging operator, so a mistake in one cannot hide
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 
 import numpy as np
@@ -28,6 +28,18 @@ CAMERA_RANGES: dict[str, tuple[float, float]] = {
     "recede": (0, 3),
     "exposure": (0, 0.9),
 }
+CAMERA_HELP = {
+    "frames": "how many frames to take",
+    "zoom": "scene pixels per frame pixel",
+    "blur": "the lens's standard deviation, in frame pixels",
+    "noise": "its standard deviation, as a share of the scene's range",
+    "shift": "the largest shift, in frame pixels",
+    "rotation": "the largest turn, in degrees",
+    "scale": "the largest relative change of size",
+    "perspective": "the largest relative change of distance across the frame",
+    "recede": "how much a pixel's footprint has grown by the last frame",
+    "exposure": "the largest relative change of gain",
+}
 BAYER_PATTERNS = ("RGGB", "BGGR", "GRBG", "GBRG")
 SMALLEST_FRAME = 16
 
@@ -38,16 +50,9 @@ class Camera:
 
     Lengths are in frame pixels: at zoom 4, `blur` is their γ = 2 and `shift` their ±2 output pixels.
     Motion and exposure are drawn uniformly within plus or minus their value; frame 0 has neither.
+    CAMERA_HELP describes the numbers.
 
-    zoom         scene pixels per frame pixel
-    blur         the standard deviation of the lens's Gaussian
     pixel_box    also average over the square pixel
-    noise        the standard deviation of a sample, as a share of the scene's range
-    rotation     in degrees
-    scale        the relative change of size
-    perspective  the relative change of distance from one side of the frame to the other
-    recede       how much a pixel's footprint has grown by the last frame
-    exposure     the relative change of gain
     colour       keep the scene's colours, if it has any
     bayer        record one colour per pixel, in one of BAYER_PATTERNS
     shape        the frames' (height, width), taken from the scene's middle; by default all that fits
@@ -158,11 +163,11 @@ def simulate(scene: Array, camera: Camera = Camera(), seed: int = 0) -> Simulati
     return Simulation(burst, _picture(planes[:, *seen.slices]), matrices, gains, camera)
 
 
-def sample() -> Simulation:
-    """The built-in sample: 16 colour frames of 96x64 pixels, to be enlarged 4 times."""
+def sample(camera: Camera = Camera(), seed: int = 0) -> Simulation:
+    """The built-in sample: by default, 16 colour frames of 96x64 pixels, to be enlarged 4 times."""
     from srcore.sample_scene import HEIGHT, WIDTH, draw_scene
 
-    return simulate(draw_scene(), Camera(shape=(HEIGHT // 4, WIDTH // 4)))
+    return simulate(draw_scene(), replace(camera, shape=(int(HEIGHT / camera.zoom), int(WIDTH / camera.zoom))), seed)
 
 
 def _planes_of(scene: Array, camera: Camera) -> Array:

@@ -11,11 +11,13 @@ import numpy as np
 from srcore.estimates import spread
 from srcore.geometry import Array, Box, Grid, project
 from srcore.inference.evidence import Block
-from srcore.inference.tile import enlarged_reference, solve_brightness, with_halo
+from srcore.inference.tile import Window, enlarged_reference, solve_brightness
 from srcore.model import sensor
 from srcore.model.footage import Footage
 from srcore.model.imaging import Samples
-from srcore.parallel import in_parallel
+from srcore.errors import InputError
+from srcore.jobs import Job
+from srcore.parallel import gathered
 from srcore.tune import T
 
 _PAPER_FRAMES = 24
@@ -52,7 +54,7 @@ def _paper_block(footage: Footage, patch: Box, frames: list[int]) -> Block:
     return Block(tuple(frames), owner, position, value, ones, ones, 0 * ones, 0 * ones, free_mean=False)
 
 
-def trusted_blocks(footage: Footage, most_blocks: int, every_frame: bool, against_picture: bool) -> list[Block]:
+def trusted_blocks(footage: Footage, most_blocks: int, every_frame: bool, against_picture: bool) -> Job[list[Block]]:
     """Blocks of the samples that agree with the reference, or with a picture made from all the frames."""
     size = int(T("gsize", 10))
     groups = frame_groups(footage, None if every_frame else 3, size)
@@ -73,7 +75,10 @@ def trusted_blocks(footage: Footage, most_blocks: int, every_frame: bool, agains
                 blocks += [_block(footage, table, cell, group, typical) for group in chosen]
         return [block for block in blocks if block]
 
-    return [block for blocks in in_parallel(blocks_of, range(len(patches))) for block in blocks]
+    found = yield from gathered("Reading the patches", blocks_of, range(len(patches)))
+    if not any(found):
+        raise InputError(f"{footage.burst.labels[footage.registration.reference]}: the patches hold no usable pixels")
+    return [block for blocks in found for block in blocks]
 
 
 def _cells(patch: Box, side: float) -> list[Box]:
@@ -96,8 +101,7 @@ def _typical_variance(footage: Footage, side: int) -> float:
 
 def _sample_table(footage: Footage, area: Box, frames: list[int], against_picture: bool) -> dict[int, Array]:
     """For each frame, rows of: x and y in reference pixels, value, level, contrast."""
-    grid = Grid.over(area, 2)
-    grid = grid.crop(with_halo(footage, Box.of(grid.shape), 2))
+    grid = Window.over(footage, area, 2).grid
     reference = enlarged_reference(footage, grid)
     assert reference is not None
     blurred = solve_brightness(footage, grid, frames, (2, 0)).blurred() if against_picture else None

@@ -10,7 +10,7 @@ import numpy as np
 
 from srcore.geometry import Array, Grid
 from srcore.inference.solver import most_probable
-from srcore.inference.tile import Plane, solve_brightness
+from srcore.inference.tile import Plane, as_the_reference_saw_it, solve_brightness
 from srcore.model import colour
 from srcore.model.footage import Footage
 from srcore.model.imaging import binned
@@ -46,13 +46,13 @@ def solve_tile(footage: Footage, grid: Grid, frames: list[int] | None = None, qu
     if footage.burst.metadata.bayer:
         return _mosaic_tile(footage, luma)
     if not footage.burst.colour:
-        return Tile([luma], np.eye(1))
+        return Tile([as_the_reference_saw_it(footage, luma)], np.eye(1))
     step = 2 if footage.settings.zoom * footage.burst.metadata.chroma_step >= T("cz", 4) else 1
     coarse = grid.coarser(step)
     prior = for_chroma(prior_on(coarse, footage.settings, footage.registration), binned(luma.picture, step))
     pairs = [footage.chroma(samples, coarse) for samples in luma.samples]
     chroma = [_solved(footage, coarse, prior, [pair[n] for pair in pairs], 1 if quick else int(T("cr", 2))) for n in (0, 1)]
-    return Tile([luma, *chroma], colour.FROM_YCC)
+    return Tile([as_the_reference_saw_it(footage, plane) for plane in (luma, *chroma)], colour.FROM_YCC)
 
 
 def _solved(
@@ -63,7 +63,7 @@ def _solved(
         checkpoint()
         data.add(samples)
     start = data.average(1) if start is None else start
-    tolerance = T("tol", 0.02) * footage.registration.values.noise
+    tolerance = T("tol", 0.02) * footage.registration.sample_noise
     return Plane(grid, prior, found, data, most_probable(data, prior, start, rounds, tolerance))
 
 

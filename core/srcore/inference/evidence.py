@@ -19,6 +19,7 @@ from srcore.model.priors import GROWTH, kernels
 # The shared parameters: log A, log r, log γ, log noise, log edge error, and the noise's slope.
 VARIANCE, LENGTH, WIDTH, NOISE, EDGE, SLOPE = range(6)
 SHARED = 6
+_BOX_GAP = 0.508  # two points this far apart have the fourth cumulant of a unit box
 Curvature = Literal["observed", "complete"]
 
 
@@ -64,15 +65,16 @@ class Evidence:
     zoom: float
     marginalise: bool = True
     curvature: Curvature = "observed"
+    pixel_box: bool = False
 
     def of(self, block: Block, shared: Array, motion: Array | None) -> Evaluation:
         """`motion` is (frames, 3): each frame's extra shift in output pixels, and turn in radians."""
         x, y, directions = _moved(block, motion)
         variance, length, width, noise, edge = np.exp(shared[:SLOPE])
         terms = kernels(self.prior, variance * block.amplitude, length, self.zoom)
-        signal, along_x, along_y, by_width, by_length = _covariance.covariances(
-            x, y, width**2 * block.footprint, terms
-        )
+        blur = width**2 * block.footprint
+        gap = self.pixel_box * min(_BOX_GAP * self.zoom * math.sqrt(block.footprint.mean()), math.sqrt(2 * blur.min()))
+        signal, along_x, along_y, by_width, by_length = _covariance.covariances(x, y, blur, terms, gap)
         if self.prior != "gp":
             by_length += GROWTH * signal
         growth = 1 + shared[SLOPE] * block.level
@@ -95,7 +97,7 @@ class Evidence:
         curvature = pushes.T @ inverse @ pushes / 2
         if self.curvature == "complete":
             slopes = (along_x, along_y, by_width / 2)
-            _complete(curvature, terms, width**2 * block.footprint, slopes, inverse, alpha, grain + misfit, directions)
+            _complete(curvature, terms, blur, slopes, inverse, alpha, grain + misfit, directions)
         normaliser = log_determinant + len(x) * math.log(2 * math.pi)
         value = -(block.value @ alpha + self.marginalise * normaliser) / 2
         return Evaluation(float(value), (alpha @ pushes - self.marginalise * traces) / 2, curvature)

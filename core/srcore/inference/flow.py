@@ -15,13 +15,13 @@ from srcore.inference import _flow
 from srcore.inference.reconstruction import tiles_of
 from srcore.inference.refinement import Refiner
 from srcore.inference.tile import solve_brightness, with_halo
-from srcore.jobs import Job, Progress
+from srcore.jobs import Job
 from srcore.model import sensor
 from srcore.model.footage import Footage
 from srcore.model.imaging import binned
 from srcore.model.imaging import BlurredPicture, Samples
 from srcore.model.psf import Psf
-from srcore.parallel import checkpoint, in_parallel
+from srcore.parallel import checkpoint, gathered, in_background
 from srcore.tune import T
 
 # The weight of a bond, from the squared difference of its two nodes in units of the usual difference.
@@ -56,6 +56,14 @@ def held_out_gain(footage: Footage, refiner: Refiner) -> float:
     return explained / total
 
 
+def is_wanted(footage: Footage, refiner: Refiner) -> Job[bool]:
+    if footage.settings.flow != "auto" or any(frame.flow is not None for frame in footage.registration.frames):
+        return footage.settings.flow == "on"
+    gain = yield from in_background("Testing for local motion", lambda: held_out_gain(footage, refiner))
+    # A video codec's block motion looks like a little flow, which is not worth following.
+    return gain > (0.12 if footage.burst.metadata.compression == "video" else 0.04)
+
+
 def follow_locally(footage: Footage) -> Job[Registration]:
     """Match each frame with the reference, coarse to fine, and then with the picture that they make."""
     region, reference = footage.region, footage.registration.reference
@@ -84,9 +92,7 @@ def _working_picture(footage: Footage, grid: Grid) -> Job[Array]:
         plane = solve_brightness(footage, grid.crop(outer), frames, (1, 1))
         picture[box.slices] = plane.picture[box.relative_to(outer).slices]
 
-    boxes = tiles_of(footage, grid)
-    for done, _ in enumerate(in_parallel(solve, boxes)):
-        yield Progress("Following local motion", done, len(boxes))
+    yield from gathered("Following local motion", solve, tiles_of(footage, grid))
     return picture
 
 
@@ -114,10 +120,8 @@ def _match(
                 _improve(now, replace(samples, x=x, y=y), grid, blurred, step, flow, aliased=bool(binning))
         return flow
 
-    changed = {}
-    for k, flow in zip(frames, in_parallel(match, frames), strict=True):
-        changed[k] = replace(footage.registration.frames[k], flow=flow)
-        yield Progress("Following local motion", len(changed), len(frames))
+    flows = yield from gathered("Following local motion", match, frames)
+    changed = {k: replace(footage.registration.frames[k], flow=flow) for k, flow in zip(frames, flows, strict=True)}
     return footage.knowing(footage.registration.with_frames(changed))
 
 

@@ -12,8 +12,8 @@ import numpy as np
 from srcore.estimates import FrameEstimate, Registration
 from srcore.geometry import Array, translation
 from srcore.inference.evidence import EDGE, LENGTH, NOISE, SHARED, SLOPE, VARIANCE, WIDTH, Block, Evaluation, Evidence
-from srcore.inference.optimisers import OPTIMISERS, Position
-from srcore.jobs import Iteration, Job
+from srcore.inference.optimisers import OPTIMISERS, Position, scoring
+from srcore.jobs import Iteration, Job, Progress
 from srcore.model.footage import Footage
 from srcore.parallel import in_parallel
 from srcore.settings import RANGES
@@ -21,6 +21,7 @@ from srcore.tune import T
 
 INDEX_OF = {"prior_variance": VARIANCE, "prior_length": LENGTH, "psf_width": WIDTH, "noise": NOISE}
 _TINY_EDGE_ERROR = 1e-6
+_CLEAR_LEAD = 8.0  # in log evidence
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ class Climb:
         registration, settings = footage.registration, footage.settings
         self.registration, self.blocks, self.freedom = registration, blocks, freedom
         curvature = "complete" if settings.optimiser == "em" and freedom.shifts else "observed"
-        self.evidence = Evidence(settings.prior, registration.zoom, marginalise, curvature)  # type: ignore[arg-type]
+        self.evidence = Evidence(settings.prior, registration.zoom, marginalise, curvature, registration.psf_shape == 'box')  # type: ignore[arg-type]
         frames = sorted({k for block in blocks for k in block.frames}) if freedom.shifts else []
         self.first = {k: SHARED + 3 * n for n, k in enumerate(frames)}
         self.start = np.append(shared_of(registration), np.zeros(3 * len(frames)))
@@ -154,16 +155,37 @@ class Climb:
         )
 
 
-def learn(
-    footage: Footage, blocks: list[Block], freedom: Freedom, stage: str, steps: int, marginalise: bool = True
-) -> Job[Registration]:
+def learn(footage: Footage, blocks: list[Block], freedom: Freedom, stage: str, steps: int) -> Job[Registration]:
     """Maximise the evidence. `steps` is the most that Newton's method gets; the others get more."""
-    climb, optimiser = Climb(footage, blocks, freedom, marginalise), footage.settings.optimiser
+    settings = footage.settings
+    joint = settings.method == "map" and (settings.paper_recipe or stage == "Joint MAP")
+    climb, optimiser = Climb(footage, blocks, freedom, marginalise=not joint), settings.optimiser
+    enough = 0.05 if steps > 8 else 1.0
     steps *= 1 if optimiser == "scoring" else 8
     first = climb(climb.start)
-    enough = 0.05 if steps > 8 else 1.0
     registration = footage.registration
     for done, position in enumerate(chain([first], islice(OPTIMISERS[optimiser](climb, first, climb.limits, enough), steps))):
         registration = climb.estimates(position)
         yield Iteration(stage, done, steps, registration)
     return registration
+
+
+def learn_psf_shape(footage: Footage, blocks: list[Block]) -> Job[Registration]:
+    """A Gaussian, unless the evidence clearly prefers a square pixel. Wide blurs look alike either way."""
+    gaussian = footage.registration
+    if footage.settings.psf_shape != "auto" or gaussian.psf_shape == "box" or not 0.2 < gaussian.psf_sigma < 0.5:
+        return gaussian
+    # The same data make a box a little narrower than a Gaussian.
+    values = replace(gaussian.values, psf_width=0.9 * gaussian.values.psf_width).overridden(footage.settings)
+    climb = Climb(footage.knowing(replace(gaussian, psf_shape="box", values=values)), blocks, Freedom(unfixed(footage)))
+    best = climb(climb.start)
+    yield Progress("Comparing shapes of blur", 1, 2)
+    needed = (gaussian.log_evidence or 0) + _CLEAR_LEAD
+    if best.value + best.gradient @ best.divide(best.gradient) < needed - 3:
+        return gaussian
+    best = [best, *islice(scoring(climb, best, climb.limits, 1.0), 3)][-1]
+    box = climb.estimates(best)
+    if (box.log_evidence or 0) < needed:
+        return gaussian
+    yield Iteration("Blur and noise", 2, 2, box)
+    return box

@@ -3,12 +3,19 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from srcore.geometry import Array, Box
-from srcore.inference.survey import despiked
+from srcore.inference.survey import despiked, noise_of
+from srcore.errors import InputError
+from srcore.estimates import Registration
+from srcore.jobs import Job
+from srcore.model import colour
+from srcore.burst import Burst
+from srcore.parallel import in_background
 from srcore.model.footage import Footage
 from srcore.model.imaging import binned
 from srcore.tune import T
@@ -54,24 +61,30 @@ def _cornerness(plane: Array, reach: int) -> Array:
     return np.sqrt(np.maximum(0.505 * (xx + yy) - np.hypot((xx - yy) / 2, xy), 0))
 
 
-def place_patches(footage: Footage) -> tuple[Box, ...]:
+def place_patches(footage: Footage) -> Job[Registration]:
     """The user's patches, or automatic ones."""
-    settings, region = footage.settings, footage.region
-    if settings.patches:
-        return tuple(patch & Box.of(footage.burst.shape) for patch in settings.patches)
-    if settings.paper_recipe:
-        x, y = (round(middle) - PAPER_PATCH // 2 for middle in region.centre)
-        return (Box(x, y, PAPER_PATCH, PAPER_PATCH) & region,)
-    return tuple(informative_boxes(footage, int(T("pside", 10)), int(T("pcount", 8))))
+    burst, settings, reference = footage.burst, footage.settings, footage.registration.reference
+    chosen = [patch & Box.of(burst.shape) for patch in settings.patches]
+    if not chosen and settings.paper_recipe:
+        chosen = [central_patch(footage.region)]
+    if not chosen:
+        patches = yield from in_background("Placing patches", lambda: informative_boxes(footage, int(T("pside", 10)), int(T("pcount", 8))))
+    elif not (patches := [patch for patch in chosen if not is_flat(burst, reference, patch)]):
+        raise InputError(f"{burst.labels[reference]}: the patch is featureless or off the frame: move it onto some detail")
+    return replace(footage.registration, patches=tuple(patches or [central_patch(footage.region)]))
 
 
-def is_flat(footage: Footage, patch: Box) -> bool:
-    """Whether the patch shows nothing but noise."""
-    box = patch & Box.of(footage.burst.shape)
-    if min(box.shape) < 3:
+def central_patch(region: Box) -> Box:
+    x, y = (round(middle) - PAPER_PATCH // 2 for middle in region.centre)
+    return Box(x, y, PAPER_PATCH, PAPER_PATCH) & region
+
+
+def is_flat(burst: Burst, k: int, patch: Box) -> bool:
+    """Whether the patch shows nothing but noise in this frame."""
+    whole = Box.of(burst.shape)
+    if min((box := patch & whole).shape) < 3:
         return True
-    smooth = cv2.GaussianBlur(footage.brightness(footage.registration.reference, box), (3, 3), 0)
-    from srcore.inference.survey import noise_of
-
-    noise = noise_of(footage.brightness(footage.registration.reference, footage.region))
-    return float(smooth.std()) <= 0.6 * noise + 1e-6
+    around = box.grown(64) & whole
+    plane = colour.brightness(burst.read(k).pixels[around.slices], burst.metadata)
+    smooth = cv2.GaussianBlur(plane[box.relative_to(around).slices], (3, 3), 0)
+    return float(smooth.std()) <= 0.6 * noise_of(plane) + 1e-6 * float(np.abs(plane).max())

@@ -13,12 +13,12 @@ from srcore.geometry import Array, Box, Grid
 from srcore.inference import defects
 from srcore.inference.patches import informative_boxes
 from srcore.inference.survey import dropped
-from srcore.inference.tile import Plane, solve_brightness, with_halo
-from srcore.jobs import Iteration, Job, Progress
+from srcore.inference.tile import Plane, Window, solve_brightness
+from srcore.jobs import Iteration, Job, Progress, quietly
 from srcore.model import motion, sensor
 from srcore.model.footage import Footage
 from srcore.model.imaging import BlurredPicture, Samples
-from srcore.parallel import in_parallel
+from srcore.parallel import gathered, in_parallel
 from srcore.tune import T
 
 STAGE = "Refining motion"
@@ -27,18 +27,6 @@ _WHOLE_AREA = 170 * 170
 _WINDOW_SIDE, _WINDOWS = 48, 8
 _PENALTY = 4.0
 _BLURRED = 0.15  # extra variance, in pixels², from which a frame counts for less
-
-
-@dataclass(frozen=True, eq=False)
-class Window:
-    """A part of the region, on a working grid that has a halo around `core`."""
-
-    grid: Grid
-    core: Box
-
-    def holds(self, samples: Samples) -> Array:
-        (left, top), _, (right, bottom), _ = self.core.corners.tolist()
-        return (samples.x >= left) & (samples.x < right) & (samples.y >= top) & (samples.y < bottom)
 
 
 def windows_of(footage: Footage) -> list[Window]:
@@ -52,12 +40,12 @@ def windows_of(footage: Footage) -> list[Window]:
         half = region.height // 2
         boxes = [replace(region, height=half), replace(region, y=region.y + half, height=region.height - half)]
     zoom = 3 if footage.registration.psf_sigma < T("z3", 0.45) else 2
-    windows = []
-    for box in boxes:
-        grid = Grid.over(box, zoom)
-        outer = with_halo(footage, Box.of(grid.shape), zoom)
-        windows.append(Window(grid.crop(outer), Box.of(grid.shape).relative_to(outer)))
-    return windows
+    return [Window.over(footage, box, zoom) for box in boxes or [region & Box(region.x, region.y, 128, 128)]]
+
+
+def refined_area(footage: Footage) -> int:
+    """About how many of the reference's pixels decide motion and exposure."""
+    return area if (area := footage.region.area) <= _WHOLE_AREA else _WINDOWS * _WINDOW_SIDE**2
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,12 +64,12 @@ class Refiner:
         self.planes: list[Plane] = []
         self._blurred: list[BlurredPicture] = []
 
-    def solve(self, footage: Footage, frames: list[int]) -> None:
+    def solve(self, footage: Footage, frames: list[int]) -> Job[None]:
         def solved(n: int) -> Plane:
             start = self.planes[n].unknown if self.planes else None
             return solve_brightness(footage, self.windows[n].grid, frames, (0 if self.planes else 1, 1), start)
 
-        self.planes = list(in_parallel(solved, range(len(self.windows))))
+        self.planes = yield from quietly(gathered(STAGE, solved, range(len(self.windows))))
         self._blurred = [plane.blurred() for plane in self.planes]
 
     def fit(self, footage: Footage, k: int, measure_blur: bool) -> Fit:
@@ -109,19 +97,19 @@ def _extra_blur(curvature: Array, residual: Array) -> float:
     return 2 * float(np.median(residual[strong] * curvature[strong] / (curvature[strong] ** 2 + 1e-12)))
 
 
-def refine(footage: Footage, refiner: Refiner, rounds: int) -> Job[Registration]:
+def refine(footage: Footage, refiner: Refiner, rounds: int = 6) -> Job[Registration]:
     """Every frame moves, the reference too; afterwards the scene is again what the reference shows."""
     registration, settings, anchor = footage.registration, footage.settings, refiner.anchor
     frames, usual_blur = registration.some_used(_MOST_FRAMES), 0.0
     for done in range(rounds):
         now = footage.knowing(registration)
-        refiner.solve(now, frames)
+        yield from refiner.solve(now, frames)
         judging = done == 1
         fits = dict(zip(frames, in_parallel(lambda k: refiner.fit(now, k, judging), frames), strict=True))  # noqa: B023
         model = registration.motion_model
         if settings.motion == "auto" and done < 3:
             pairs = [(registration.frames[k], fit.sums) for k, fit in fits.items() if k != registration.reference]
-            model = motion.best_model(pairs, anchor, _PENALTY)
+            model = motion.best_model(pairs, anchor, _PENALTY * (8 if footage.burst.metadata.compression == 'video' else 1))
         stretch = T("stretch", 1.3) if 0 < done < rounds - 1 else 1.0
         steps = {k: motion.step(registration.frames[k], fit.sums, model, anchor, stretch) for k, fit in fits.items()}
         reference = steps[registration.reference].frame
@@ -143,7 +131,7 @@ def refine(footage: Footage, refiner: Refiner, rounds: int) -> Job[Registration]
             break
     if others := [k for k in registration.used if k not in frames]:
         now = footage.knowing(registration)
-        refiner.solve(now, frames)
+        yield from refiner.solve(now, frames)
         moved = {}
         for k, frame in zip(others, in_parallel(lambda k: _compared(now, refiner, k, usual_blur), others), strict=True):
             moved[k] = frame

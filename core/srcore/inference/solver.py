@@ -26,11 +26,16 @@ class Posterior:
         product += self.data.apply(picture)
         return product
 
-    def solve(self, target: Array, start: Array | None, iterations: int, tolerance: float = 0.0) -> Array:
-        """Σ times `target`. It stops once a step changes the pixels by less than `tolerance`, as an RMS."""
+    def solve(
+        self, target: Array, start: Array | None, iterations: int, tolerance: float = 0.0, reduction: float = 0.0
+    ) -> Array:
+        """Σ times `target`.
+
+        It stops once a step's RMS is under `tolerance`, or its gain is under `reduction` times all so far.
+        """
         picture = np.zeros_like(target) if start is None else start.copy()
         residual = target.copy() if start is None else target - self.apply(picture)
-        direction, previous = None, 1.0
+        direction, previous, gained = None, 1.0, 0.0
         for _ in range(iterations):
             checkpoint()
             proposal = filtered(residual, self._inverse_spectrum)
@@ -43,7 +48,8 @@ class Posterior:
                 break
             length, previous = progress / curvature, progress
             cv2.scaleAdd(direction, length, picture, picture)
-            if length**2 * _dot(direction, direction) < tolerance**2 * picture.size:
+            gained += length * progress
+            if length * progress < reduction * gained or length**2 * _dot(direction, direction) < tolerance**2 * picture.size:
                 break
             cv2.scaleAdd(image, -length, residual, residual)
         return picture
@@ -68,7 +74,7 @@ def most_probable(data: DataTerm, prior: Prior, start: Array, rounds: int, toler
     if prior.is_gaussian:
         return Posterior(data, prior.near(start)).solve(target, start, 15 * rounds, tolerance / 10)
     for _ in range(rounds):
-        before, picture = picture, Posterior(data, prior.near(picture)).solve(target, picture, int(T("inner", 6)), tolerance)
+        before, picture = picture, Posterior(data, prior.near(picture)).solve(target, picture, int(T("inner", 16)), tolerance, T("red", 0.02))
         if cv2.norm(picture, before) ** 2 < (2 * tolerance) ** 2 * picture.size:
             break
     return picture

@@ -16,7 +16,8 @@ from srcore.jobs import Job, Progress
 from srcore.model import colour
 from srcore.model.footage import Footage
 from srcore.model.imaging import binned
-from srcore.parallel import in_parallel
+from srcore.parallel import gathered
+from srcore.tune import T
 from srcore.settings import Settings
 
 RING = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
@@ -65,7 +66,7 @@ def survey(burst: Burst, settings: Settings) -> Job[Footage]:
         region.centre,
         IntensityScale((low + high) / 2, span),
         Hyperparameters(0.02, 1.0 if settings.prior == "gp" else 1.5, noise, 0.5 * settings.zoom),
-        sensor=Sensor(),
+        sensor=Sensor(correlation=T('corr', 0.05) if burst.metadata.compression == "video" else 0.0),
     )
     return Footage(burst, settings, registration.at(settings))
 
@@ -96,8 +97,7 @@ def _choose_reference(burst: Burst, settings: Settings) -> Job[int]:
 
     margin = len(included) // 6
     for candidates in (spread(included[margin : len(included) - margin], _CANDIDATES), included):
-        for done, _ in enumerate(in_parallel(look, candidates)):
-            yield Progress("Choosing the reference", done, len(candidates))
+        yield from gathered("Choosing the reference", look, candidates)
         if any(sharpness for _, sharpness in looks.values()):
             break
     if not looks:
@@ -127,3 +127,14 @@ def _thumbnail_and_sharpness(burst: Burst, k: int) -> tuple[Array, float]:
 
 def dropped(frame: FrameEstimate, reason: str) -> FrameEstimate:
     return replace(frame, weight=0.0, reason=reason)
+
+
+def without_unreadable(footage: Footage) -> Job[Registration]:
+    registration, changed = footage.registration, {}
+    for done, k in enumerate(registration.used):
+        yield Progress("Reading", done, len(registration.used))
+        try:
+            footage.burst.read(k)
+        except InputError as error:
+            changed[k] = dropped(registration.frames[k], str(error))
+    return registration.with_frames(changed)

@@ -49,6 +49,24 @@ def with_halo(footage: Footage, box: Box, zoom: float) -> Box:
     return Box(box.x - halo, box.y - halo, width, height)
 
 
+@dataclass(frozen=True, eq=False)
+class Window:
+    """A part of the reference, on a working grid that has a halo around `core`."""
+
+    grid: Grid
+    core: Box
+
+    @classmethod
+    def over(cls, footage: Footage, box: Box, zoom: float) -> Window:
+        grid = Grid.over(box, zoom)
+        outer = with_halo(footage, Box.of(grid.shape), zoom)
+        return cls(grid.crop(outer), Box.of(grid.shape).relative_to(outer))
+
+    def holds(self, samples: Samples) -> Array:
+        (left, top), _, (right, bottom), _ = self.core.corners.tolist()
+        return (samples.x >= left) & (samples.x < right) & (samples.y >= top) & (samples.y < bottom)
+
+
 def enlarged_reference(footage: Footage, grid: Grid) -> Array | None:
     """The reference's brightness on the grid, NaN where it saw nothing."""
     k = footage.registration.reference
@@ -110,7 +128,7 @@ def solve_brightness(
     for samples, share in zip(found, shares, strict=True):
         checkpoint()
         data.add(samples, samples.weight * share)
-    tolerance = T("tol", 0.02) * footage.registration.values.noise
+    tolerance = T("tol", 0.02) * footage.registration.sample_noise
     start = data.average(grid.zoom / 4 + 0.1) if start is None else start
     unknown = most_probable(data, prior, start, rounds[0], tolerance)
     blurred = BlurredPicture(unknown, prior.softness)
@@ -121,3 +139,22 @@ def solve_brightness(
         data.add(samples, seen.weight * (better - share))
         found[n] = replace(samples, weight=seen.weight * better)
     return Plane(grid, prior, found, data, most_probable(data, prior, unknown, rounds[1], tolerance))
+
+
+def as_the_reference_saw_it(footage: Footage, plane: Plane) -> Plane:
+    """Put back what only the reference shows, such as its own light and shade, in a short burst.
+
+    A sensor's noise differs from pixel to pixel. The part of the reference's residual that neighbours
+    share is taken to be scene. Compression makes noise look the same way, so those bursts are left alone.
+    """
+    registration = footage.registration
+    own = next((samples for samples in plane.samples if samples.frame == registration.reference), None)
+    patience = min(T("afr", 12) / len(registration.used), 1)
+    if not own or footage.burst.metadata.compression or footage.settings.noise_model == "gaussian":
+        return plane
+    residual = cv2.patchNaNs((own.value - plane.blurred().predict(own)) * (own.weight > 0), 0)
+    neighbours = cv2.filter2D(residual, -1, np.array([[0, 0.25, 0], [0.25, 0, 0.25], [0, 0.25, 0]]))
+    shared, power = (cv2.blur(residual * other, (17, 17)) for other in (neighbours, residual))
+    kept = residual * (patience * np.clip(T("again", 4) * (shared / (power + 1e-12) - T("amin", 0.03)), 0, 1))
+    matrix, size = plane.grid.matrix @ translation(own.box.x, own.box.y), plane.grid.shape[::-1]
+    return replace(plane, unknown=plane.unknown + cv2.warpPerspective(kept, matrix, size, flags=cv2.INTER_CUBIC))

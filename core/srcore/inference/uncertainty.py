@@ -61,14 +61,19 @@ def tile_uncertainty(footage: Footage, tile: Tile, seed: Sequence[int]) -> Uncer
     return Uncertainty(np.sqrt(variances[0]) * np.float32(footage.registration.intensity.span), measured)
 
 
-def _registration_variance(footage: Footage, picture: Array, zoom: float) -> Array:
-    """What the errors of the reference's position and of the blur add, to first order."""
+def position_variance(footage: Footage, zoom: float) -> float:
+    """Of the whole picture along each axis, in output pixels², from the error of the reference's own place."""
     registration = footage.registration
     others = [registration.frames[k] for k in registration.some_used(24)[1:]]
     radius = np.radians(max(footage.region.shape) / 4)
     # Half of each frame's variance is the reference's, which moves the whole picture.
     variances = [f.shift_covariance[0] + f.shift_covariance[2] + (radius * f.rotation_error) ** 2 for f in others]
-    position = float(np.median(variances or 0)) / 4 * zoom**2
+    return float(np.median(variances or 0)) / 4 * zoom**2
+
+
+def _registration_variance(footage: Footage, picture: Array, zoom: float) -> Array:
+    """What the errors of position and blur add, to first order."""
+    registration, position = footage.registration, position_variance(footage, zoom)
     gx, gy = (cv2.Sobel(picture, -1, d, 1 - d, scale=1 / 8) for d in (1, 0))
     width = registration.values.psf_width
     # The evidence cannot tell the blur from the scene's own softness to better than a tenth or so.

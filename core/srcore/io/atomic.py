@@ -63,7 +63,8 @@ def atomic_write(path: Path, inputs: Iterable[Path] = ()) -> Iterator[BinaryIO]:
         target = _target(path)
         scratch = _scratch_beside(target)
         try:
-            with scratch.open("xb") as file:
+            scratch.touch(exist_ok=False)
+            with scratch.open("wb") as file:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())

@@ -7,13 +7,11 @@ from srcore.burst import Burst, Metadata
 from srcore.errors import InputError, SettingsError
 from srcore.geometry import Array, Shape
 from srcore.io.atomic import atomic_write, check_destination
-from srcore.io.estimates import write_estimates
 from srcore.io.formats import require_extra
 from srcore.io.levels import Depth, export_levels, quantised
 from srcore.io.pages import RESULT_MARK
 from srcore.io.writers import WRITERS, Tags, Writer
 
-__all__ = ["WRITERS", "check_image", "check_writable", "write_estimates", "write_image"]
 
 
 def writer_for(path: Path, depth: Depth | None = None) -> Writer:
@@ -28,10 +26,6 @@ def writer_for(path: Path, depth: Depth | None = None) -> Writer:
 def default_depth(writer: Writer, metadata: Metadata) -> Depth:
     """Float where the format has it, otherwise as deep as the frames."""
     return "8" if "float" not in writer.depths and metadata.white == 255 else writer.depths[0]
-
-
-def check_writable(path: Path, burst: Burst) -> None:
-    check_destination(path, burst.paths)
 
 
 def check_image(path: Path, burst: Burst, shape: Shape, depth: Depth | None = None) -> None:
@@ -53,7 +47,6 @@ def tags_of(metadata: Metadata, rgb: bool, zoom: float, mark: str = "") -> Tags:
         profile if fits_the_picture else None,
         metadata.pixel_size and metadata.pixel_size / zoom,
         metadata.pixel_unit,
-        getattr(metadata, "pixel_aspect", 1.0),
         metadata.unit,
     )
 
@@ -63,6 +56,7 @@ def write_image(path: Path, image: Array, burst: Burst, result_zoom: float, dept
     check_image(path, burst, (image.shape[0], image.shape[1]), depth)
     writer = writer_for(path)
     depth = depth or default_depth(writer, burst.metadata)
-    pixels = quantised(image, (0, 1) if depth == "float" else export_levels(image, burst.metadata, depth), depth)
+    levels = (0, 1) if depth == "float" else export_levels(image, burst.metadata, depth)
+    pixels = quantised(image, levels, depth, gamma=burst.metadata.linear)
     with atomic_write(path) as file:
         writer.write(file, pixels, tags_of(burst.metadata, image.ndim == 3, result_zoom, RESULT_MARK))

@@ -28,8 +28,8 @@ def export_levels(image: Array, metadata: Metadata, depth: Depth) -> Levels:
     return low, high if high > low else low + 1
 
 
-def quantised(image: Array, levels: Levels, depth: Depth) -> Array:
-    """Rounded and clipped, never wrapped."""
+def quantised(image: Array, levels: Levels, depth: Depth, gamma: bool = False) -> Array:
+    """Rounded and clipped, never wrapped. `gamma` codes linear light for viewing."""
     if depth == "float":
         return image.astype(np.float32, copy=False)
     dtype = np.uint8 if depth == "8" else np.uint16
@@ -37,5 +37,6 @@ def quantised(image: Array, levels: Levels, depth: Depth) -> Array:
     whole = np.empty(image.shape, dtype)
     for start in range(0, len(image), 256):  # In bands, to spare a float copy of a large picture.
         band = (image[start : start + 256].astype(np.float32) - low) * (top / (high - low))
-        whole[start : start + 256] = np.rint(band.clip(0, top))
+        band = band.clip(0, top)
+        whole[start : start + 256] = np.rint(top * (band / top) ** (1 / 2.2) if gamma else band)
     return whole

@@ -16,21 +16,21 @@ _METRES = {"inch": 0.0254, "cm": 1e-2, "mm": 1e-3, "µm": 1e-6, "um": 1e-6, "mic
 
 @dataclass(frozen=True)
 class Tags:
-    """What is stored beside the pixels. `pixel_size` is the width of a pixel; `aspect` is width / height."""
+    """What is stored beside the pixels."""
 
     mark: str = ""
     icc_profile: bytes | None = None
     pixel_size: float | None = None
     pixel_unit: str = ""
-    aspect: float = 1.0
     unit: str = ""
+    bayer: str | None = None
 
     def density(self, unit: str, most: float) -> tuple[float, float] | None:
         """Pixels per `unit` across and down, if that is known and no more than a format's `most`."""
         if not self.pixel_size or self.pixel_unit not in _METRES:
             return None
         across = _METRES[unit] / (self.pixel_size * _METRES[self.pixel_unit])
-        return (across, across * self.aspect) if 1 <= across < most else None
+        return (across, across) if 1 <= across < most else None
 
 
 def write_tiff(file: BinaryIO, pixels: Array, tags: Tags) -> None:
@@ -45,7 +45,7 @@ def tiff_options(rgb: bool, tags: Tags) -> dict[str, Any]:
         "software": tags.mark or "srgui",
         "iccprofile": tags.icc_profile,
         "metadata": None,
-        "resolution": (1, tags.aspect),
+        "resolution": (1, 1),
         "resolutionunit": "NONE",
     }
     unit = "inch" if tags.pixel_unit == "inch" else "cm"
@@ -64,8 +64,6 @@ def write_png(file: BinaryIO, pixels: Array, tags: Tags) -> None:
         chunks.append(b"iCCPprofile\0\0" + zlib.compress(tags.icc_profile))
     if density := tags.density("m", 2**31):
         chunks.append(b"pHYs" + struct.pack(">IIB", *map(round, density), 1))
-    elif tags.aspect != 1:
-        chunks.append(b"pHYs" + struct.pack(">IIB", 10_000, round(10_000 * tags.aspect), 0))
     end_of_header = 33
     file.write(encoded[:end_of_header])
     for chunk in chunks:
@@ -88,11 +86,13 @@ def write_fits(file: BinaryIO, pixels: Array, tags: Tags) -> None:
     unit = fits.PrimaryHDU(np.moveaxis(pixels, -1, 0) if pixels.ndim == 3 else pixels)
     unit.header["ROWORDER"] = "TOP-DOWN"
     unit.header["CREATOR"] = tags.mark or "srgui"
+    if tags.bayer:
+        unit.header["BAYERPAT"] = tags.bayer
     if tags.unit and tags.unit.isascii():
         unit.header["BUNIT"] = tags.unit
     if density := tags.density("m", np.inf):
         unit.header["XPIXSZ"], unit.header["YPIXSZ"] = (1e6 / count for count in density)
-    unit.writeto(file.raw if hasattr(file, "raw") else file)
+    unit.writeto(file)
 
 
 @dataclass(frozen=True)

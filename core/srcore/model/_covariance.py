@@ -21,10 +21,19 @@ def _decay(x: float) -> float:
     return y * y
 
 
+@inlined
+def _three_peaks(d: float, gap: float, inverse: float) -> tuple:
+    """¼, ½, ¼ of exp(-d² / L) at -gap, 0 and gap; then that weighted by the distance, and by its square."""
+    low, high = d - gap, d + gap
+    a, b, c = _decay(low * low * inverse) / 4, _decay(d * d * inverse) / 2, _decay(high * high * inverse) / 4
+    return a + b + c, a * low + b * d + c * high, a * low * low + b * d * d + c * high * high
+
+
 @kernel
-def covariances(x: Array, y: Array, blur: Array, kernels: Array) -> Array:
+def covariances(x: Array, y: Array, blur: Array, kernels: Array, gap: float) -> Array:
     """K_ij = Σ A r² / L · exp(-d² / L), where L = r² + γ_i² + γ_j² and `blur` is γ².
 
+    A square pixel is two Gaussians `gap` apart along each axis, which matters only to the finest kernels.
     Stacked: K; ∂K_ij/∂x_i; ∂K_ij/∂y_i; ∂K/∂log γ; ∂K/∂log r with each A held.
     """
     count = x.size
@@ -35,17 +44,29 @@ def covariances(x: Array, y: Array, blur: Array, kernels: Array) -> Array:
         for m in range(len(kernels)):
             squared_length = kernels[m, 1] ** 2
             height = kernels[m, 0] * squared_length
-            for j in range(count):
-                inverse = 1 / (squared_length + own + blur[j])
-                exponent = ((xi - x[j]) ** 2 + (yi - y[j]) ** 2) * inverse
-                term = height * inverse * _decay(exponent)
-                widening = 2 * term * inverse * (exponent - 1)
-                value[j] += term
-                along_x[j] += term * inverse
-                by_blur[j] += widening
-                by_length[j] += 2 * term + squared_length * widening
+            if gap and m < 2:
+                for j in range(count):
+                    inverse = 1 / (squared_length + own + blur[j] - gap * gap)
+                    gx, slope_x, square_x = _three_peaks(xi - x[j], gap, inverse)
+                    gy, slope_y, square_y = _three_peaks(yi - y[j], gap, inverse)
+                    term, steep = height * inverse * gx * gy, 2 * height * inverse * inverse
+                    widening = steep * ((square_x * gy + gx * square_y) * inverse - gx * gy)
+                    value[j] += term
+                    along_x[j] -= steep * slope_x * gy
+                    along_y[j] -= steep * gx * slope_y
+                    by_blur[j] += widening
+                    by_length[j] += 2 * term + squared_length * widening
+            else:
+                for j in range(count):
+                    dx, dy, inverse = xi - x[j], yi - y[j], 1 / (squared_length + own + blur[j])
+                    exponent = (dx * dx + dy * dy) * inverse
+                    term = height * inverse * _decay(exponent)
+                    steep = 2 * term * inverse
+                    value[j] += term
+                    along_x[j] -= steep * dx
+                    along_y[j] -= steep * dy
+                    by_blur[j] += steep * (exponent - 1)
+                    by_length[j] += 2 * term + squared_length * steep * (exponent - 1)
         for j in range(count):
-            along_y[j] = -2 * (yi - y[j]) * along_x[j]
-            along_x[j] *= -2 * (xi - x[j])
             by_blur[j] *= own + blur[j]
     return out

@@ -40,16 +40,17 @@ def slope_products(picture: Array) -> Array:
 
 
 @kernel
-def inverse_tensors(products: Array, floor: float, strength: float) -> Array:
-    """strength·(T + floor·I)⁻¹ for each cell's 2x2 tensor T."""
+def inverse_tensors(products: Array, floor: float, strength: float, weakest: float) -> Array:
+    """strength·(T + floor·I)⁻¹ + weakest·I for each cell's 2x2 tensor T."""
     inverse = np.empty_like(products)
     xx, yy, xy = products[0].ravel(), products[1].ravel(), products[2].ravel()
     wxx, wyy, wxy = inverse[0].ravel(), inverse[1].ravel(), inverse[2].ravel()
-    least, scale = np.float32(floor), np.float32(strength)
+    least, scale, base = np.float32(floor), np.float32(strength), np.float32(weakest)
     for n in range(xx.size):
         flat = max(xx[n] * yy[n] - xy[n] * xy[n], np.float32(0))
         factor = scale / (flat + least * (xx[n] + yy[n] + least))
-        wxx[n], wyy[n], wxy[n] = factor * (yy[n] + least), factor * (xx[n] + least), -factor * xy[n]
+        wxx[n], wyy[n] = base + factor * (yy[n] + least), base + factor * (xx[n] + least)
+        wxy[n] = -factor * xy[n]
     return inverse
 
 

@@ -115,7 +115,7 @@ class Footage:
             value -= pattern[box.slices]
         value -= np.float32(frame.offset)
         value *= np.float32(1 / frame.gain)
-        weight = np.full(box.shape, frame.weight * frame.gain**2 / registration.values.noise**2, np.float32)
+        weight = np.full(box.shape, frame.weight * frame.gain**2 / registration.sample_noise**2, np.float32)
         if (valid := self.valid(k, box)) is not None:
             weight *= valid
         if metadata.bayer:

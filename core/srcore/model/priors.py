@@ -38,6 +38,9 @@ class Prior(Protocol):
     def spread_near(self, picture: Array) -> Precision:
         """The Gaussian that describes how far the truth may lie from the mode."""
 
+    def given(self, picture: Array) -> Precision:
+        """The Gaussian from which to draw the next picture, after drawing this one."""
+
 
 def kernels(prior: str, variance: float, length: float, zoom: float, octaves: int = OCTAVES) -> Array:
     """Rows of (A_m, r_m): the covariance is Σ A_m exp(-d² / r_m²), with d in output pixels."""
@@ -61,7 +64,7 @@ class GaussianProcess:
         # A smooth kernel has next to no power at high frequencies: more than float32 can invert.
         return Spectral((1 / (power + 1e-5 * self.kernels[0, 0])).astype(np.float32))
 
-    spread_near = near
+    spread_near = given = near
 
 
 def _power(frequency: Array, length: float) -> Array:
@@ -83,7 +86,7 @@ class Membrane:
         tensors[:2] = 1 / self.slope_variance
         return Cellwise(tensors)
 
-    spread_near = near
+    spread_near = given = near
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,10 +109,13 @@ class EdgePreserving:
             products += self.guide
         for plane in products:
             cv2.GaussianBlur(plane, (5, 5), 1, plane)
-        return Cellwise(_priors.inverse_tensors(products, self.floor, self.strength))
+        return Cellwise(_priors.inverse_tensors(products, self.floor, self.strength, T('weakest', 0.003) * self.strength / self.floor))
 
     def spread_near(self, picture: Array) -> Cellwise:
         return replace(self, strength=T("ustrength", 0.2) * (T("ucs", 1) if self.guide is not None else 1), floor=self.floor * T("ufloor", 1)).near(picture)
+
+    def given(self, picture: Array) -> Cellwise:
+        return replace(self, strength=T("gstrength", 1.0)).near(picture)
 
 
 def prior_on(grid: Grid, settings: Settings, registration: Registration) -> Prior:

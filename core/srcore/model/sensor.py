@@ -43,7 +43,7 @@ def with_noise_model(footage: Footage, seen: Comparison) -> Samples:
     registration, sensor = footage.registration, footage.registration.sensor
     # The reference cannot be misregistered, so it wins beside edges.
     edge_error = sensor.edge_error * (T("refedge", 0.5) if seen.samples.frame == registration.reference else 1)
-    edge_variance = (T("edgew", 1) * edge_error / registration.values.noise) ** 2
+    edge_variance = (T("edgew", 1) * edge_error / registration.sample_noise) ** 2
     weight = _sensor.precisions(seen.weight, seen.predicted, seen.contrast, sensor.noise_slope, edge_variance)
     return replace(seen.samples, weight=weight)
 
@@ -77,7 +77,7 @@ def _inliers(footage: Footage, seen: Comparison, residual: Array, noise_share: f
     if footage.settings.noise_model == "gaussian" or seen.samples.frame == registration.reference:
         return np.ones_like(residual)
     brightest = 1 + max(registration.sensor.noise_slope * float(seen.predicted[::4, ::4].max()), 0)
-    variance = noise_share * brightest * (registration.values.noise / registration.frames[seen.samples.frame].gain) ** 2
+    variance = noise_share * brightest * (registration.sample_noise / registration.frames[seen.samples.frame].gain) ** 2
     own = _sensor.surprise(residual, seen.weight, seen.contrast, variance, tolerance)
     pooled = cv2.GaussianBlur(np.minimum(own, 20), (5, 5), 0)
     return _sensor.inlier_share(own, pooled, T("usual", 2.0))

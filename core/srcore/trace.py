@@ -1,0 +1,53 @@
+"""The course of a run, for plots."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from srcore.estimates import Registration, spread
+from srcore.geometry import Array
+from srcore.jobs import Iteration, Progress
+
+_MOST_PLOTTED = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """The estimates after one iteration. `shifts` (input pixels) and `rotations` (degrees) follow `frames`."""
+
+    stage: str
+    frames: list[int]
+    shifts: Array
+    rotations: Array
+    psf_width: float
+    log_evidence: float | None
+
+    @classmethod
+    def of(cls, stage: str, registration: Registration) -> Snapshot:
+        frames = spread(list(range(len(registration.frames))), _MOST_PLOTTED)
+        shifts, rotations = np.full((len(frames), 2), np.nan), np.full(len(frames), np.nan)
+        for n, k in enumerate(frames):
+            if (frame := registration.frames[k]).used:
+                shifts[n], rotations[n] = frame.shift(registration.centre), frame.rotation(registration.centre)
+        return cls(stage, frames, shifts, rotations, registration.values.psf_width, registration.log_evidence)
+
+
+class Trace(list[Snapshot]):
+    def record(self, progress: Progress) -> None:
+        if isinstance(progress, Iteration):
+            self.append(Snapshot.of(progress.stage, progress.registration))
+
+    @property
+    def stages(self) -> list[tuple[int, str]]:
+        """Where each stage begins."""
+        return [(n, shot.stage) for n, shot in enumerate(self) if not n or shot.stage != self[n - 1].stage]
+
+
+_PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#8c6d31", "#7f7f7f")
+
+
+def frame_colour(k: int) -> str:
+    """A frame's colour in every plot. Most are from Okabe and Ito's palette for colour-blind readers."""
+    return _PALETTE[k % len(_PALETTE)]

@@ -1,0 +1,17 @@
+"""The entry point: a command, or else the window."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    # Our own threads fill the cores. BLAS reads this when it loads, and would start idle ones that spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from srgui.cli.main import run_command_line
+
+    return run_command_line(list(sys.argv[1:] if arguments is None else arguments))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,28 @@
+"""A job's progress on standard error."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from tqdm import tqdm
+
+from srcore.jobs import Job, Progress, finish
+
+T = TypeVar("T")
+
+
+def with_progress_bar(job: Job[T], also: Callable[[Progress], object] = lambda _: None) -> T:
+    """The bar shows on a terminal only, so that logs stay clean."""
+    with tqdm(disable=None, leave=False, bar_format="{desc} {bar} {n_fmt}/{total_fmt} [{remaining}]") as bar:
+        stage = ""
+
+        def show(progress: Progress) -> None:
+            nonlocal stage
+            also(progress)
+            if progress.stage and progress.stage != stage:
+                stage = progress.stage
+                bar.set_description_str(stage, refresh=False)
+                bar.reset(progress.total or None)
+            if progress.stage:
+                bar.update(progress.done - bar.n)
+
+        return finish(job, show)
