@@ -20,7 +20,7 @@ class FrameEstimate:
     flow              local motion, added to a pixel's position before `matrix`: (rows, columns, 2)
                       as (dx, dy) in frame pixels, at every `Registration.flow_step`-th pixel from (0, 0)
     weight            0 for a frame that is not used, less than 1 for one that counts for less
-    reason            why, in plain words, whenever the weight is under 1
+    reason            why, in plain words, whenever some of the frame counts for less
     shift_covariance  (variance of x, covariance, variance of y) of the shift, in pixels²
     rotation_error    standard deviation, in degrees
     """
@@ -85,6 +85,7 @@ class Sensor:
     edge_error     the error of a sample beside an edge, as a share of the edge's height
     correlation    the share of the noise's variance that all frames have in common, as in video
     hot_pixels     (n, 2) as (x, y), in every frame's own pixels
+    blemishes      (n, 2) as (x, y): pixels of the reference alone that are left out
     fixed_pattern  the offset of each pixel of every frame, in scaled intensities
     mixture        (share, relative standard deviation) of each Gaussian fitted to the residuals
     """
@@ -93,6 +94,7 @@ class Sensor:
     edge_error: float = 0.0
     correlation: float = 0.0
     hot_pixels: Array | None = None
+    blemishes: Array | None = None
     fixed_pattern: Array | None = None
     mixture: tuple[tuple[float, float], ...] = ()
 

@@ -10,8 +10,9 @@ from srcore.estimates import Registration
 from srcore.geometry import Array, Box
 from srcore.inference import blocks, defects, flow
 from srcore.inference.alignment import align, require_two
+from srcore.inference.blemishes import find_blemishes
 from srcore.inference.evidence import WIDTH
-from srcore.inference.learning import Freedom, learn, learn_psf_shape, unfixed
+from srcore.inference.learning import Freedom, learn, learn_psf_shape, unfixed, without_codec_blur
 from srcore.inference.patches import place_patches
 from srcore.inference.reconstruction import assemble, tile_picture
 from srcore.inference.refinement import Refiner, refine
@@ -59,10 +60,13 @@ def register(burst: Burst, settings: Settings, start: Registration | None = None
         footage = footage.knowing(require_two(footage, (yield from refine(footage, refiner))))
         if (yield from flow.is_wanted(footage, refiner)):
             footage = footage.knowing((yield from flow.follow_locally(footage)))
+        if not start:
+            footage = footage.knowing((yield from find_blemishes(footage)))
         # Outliers and errors of motion bias the blur, so it is measured again on samples that fit.
         found = yield from blocks.trusted_blocks(footage, 32, every_frame=False, against_picture=True)
         footage = footage.knowing((yield from learn(footage, found, Freedom(unfixed(footage)), "Blur and noise", 6)))
     footage = footage.knowing((yield from learn_psf_shape(footage, found)))
+    footage = footage.knowing(without_codec_blur(footage))
     if settings.noise_model == "mixture":
         footage = footage.knowing((yield from learn_noise_mixture(footage)))
     if settings.method == "map":

@@ -53,7 +53,7 @@ def execute(options: Namespace) -> int:
         with_progress_bar(projects.save_project(options.save_project, saved, burst))
     for k, frame in enumerate(result.registration.frames):
         if frame.reason and settings.method != "bicubic" and k not in settings.excluded:
-            print(f"frame {k} {'counts for less' if frame.used else 'is left out'}: {frame.reason}", file=sys.stderr)
+            print(f"frame {k}{'' if frame.used else ' is left out'}: {frame.reason}", file=sys.stderr)
     if result.verdict:
         print(result.verdict.sentence)
     if options.mean:

@@ -61,7 +61,7 @@ def is_wanted(footage: Footage, refiner: Refiner) -> Job[bool]:
         return footage.settings.flow == "on"
     gain = yield from in_background("Testing for local motion", lambda: held_out_gain(footage, refiner))
     # A video codec's block motion looks like a little flow, which is not worth following.
-    return gain > (0.12 if footage.burst.metadata.compression == "video" else 0.04)
+    return gain > (0.12 if footage.burst.metadata.compression == "video" else 0.045)
 
 
 def follow_locally(footage: Footage) -> Job[Registration]:
@@ -157,7 +157,7 @@ def _improve(
     dx, dy = own[..., 0], own[..., 1]
     bx, by = bx + (xx + damping) * dx + xy * dy, by + xy * dx + (yy + damping) * dy
     data = np.stack([xx + damping + towards_zero, yy + damping + towards_zero, xy, bx, by])
-    usual = np.float32(T("ftau", 0.004) * spacing) ** 2
+    usual = np.float32(T("ftau", 0.002) * spacing) ** 2
     penalty = PENALTIES[footage.settings.flow_penalty]
     for _ in range(2):
         down, across = (penalty((np.diff(own, axis=axis) ** 2).sum(-1) / usual) / usual for axis in (0, 1))

@@ -189,3 +189,11 @@ def learn_psf_shape(footage: Footage, blocks: list[Block]) -> Job[Registration]:
         return gaussian
     yield Iteration("Blur and noise", 2, 2, box)
     return box
+
+
+def without_codec_blur(footage: Footage) -> Registration:
+    """A video codec drops fine detail, which the evidence takes for blur. Removing all of that rings."""
+    registration = footage.registration
+    if footage.burst.metadata.compression != "video" or footage.settings.psf_width is not None:
+        return registration
+    return replace(registration, values=replace(registration.values, psf_width=T("vb", 0.87) * registration.values.psf_width))

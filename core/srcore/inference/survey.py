@@ -66,7 +66,7 @@ def survey(burst: Burst, settings: Settings) -> Job[Footage]:
         region.centre,
         IntensityScale((low + high) / 2, span),
         Hyperparameters(0.02, 1.0 if settings.prior == "gp" else 1.5, noise, 0.5 * settings.zoom),
-        sensor=Sensor(correlation=T('corr', 0.05) if burst.metadata.compression == "video" else 0.0),
+        sensor=Sensor(correlation=T('corr', 0.02) if burst.metadata.compression == "video" else 0.0),
     )
     return Footage(burst, settings, registration.at(settings))
 

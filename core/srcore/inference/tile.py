@@ -155,6 +155,6 @@ def as_the_reference_saw_it(footage: Footage, plane: Plane) -> Plane:
     residual = cv2.patchNaNs((own.value - plane.blurred().predict(own)) * (own.weight > 0), 0)
     neighbours = cv2.filter2D(residual, -1, np.array([[0, 0.25, 0], [0.25, 0, 0.25], [0, 0.25, 0]]))
     shared, power = (cv2.blur(residual * other, (17, 17)) for other in (neighbours, residual))
-    kept = residual * (patience * np.clip(T("again", 4) * (shared / (power + 1e-12) - T("amin", 0.03)), 0, 1))
+    kept = residual * (patience * np.clip(T("again", 7) * (shared / (power + 1e-12) - T("amin", 0.03)), 0, 1))
     matrix, size = plane.grid.matrix @ translation(own.box.x, own.box.y), plane.grid.shape[::-1]
     return replace(plane, unknown=plane.unknown + cv2.warpPerspective(kept, matrix, size, flags=cv2.INTER_CUBIC))

@@ -9,7 +9,7 @@ import numpy as np
 
 from srcore.geometry import Array
 from srcore.inference.colour_tile import Tile
-from srcore.inference.solver import Posterior
+from srcore.inference.solver import Posterior, data_spectrum
 from srcore.inference.tile import Plane
 from srcore.model.footage import Footage
 from srcore.model.psf import Psf
@@ -21,7 +21,7 @@ DRAWS = 4
 
 
 def posterior_of(plane: Plane) -> Posterior:
-    return Posterior(plane.data, plane.prior.spread_near(plane.unknown))
+    return Posterior(plane.data, plane.prior.spread_near(plane.unknown, data_spectrum(plane.data)))
 
 
 def data_noise(plane: Plane, count: int, rng: np.random.Generator) -> Array:
@@ -44,7 +44,7 @@ def deviations(plane: Plane, count: int, rng: np.random.Generator, iterations: i
     """(count, h, w): draws of the picture minus its mean."""
     posterior = posterior_of(plane)
     targets = (noise + posterior.precision.noise(rng) for noise in data_noise(plane, count, rng))
-    return np.array([plane.softened(posterior.solve(target, None, iterations)) for target in targets])
+    return np.array([Psf(plane.prior.softness * T('usoft', 0)).blur(posterior.solve(target, None, iterations)) for target in targets])
 
 
 def tile_uncertainty(footage: Footage, tile: Tile, seed: Sequence[int]) -> Uncertainty:

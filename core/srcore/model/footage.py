@@ -49,16 +49,18 @@ class Footage:
 
     def valid(self, k: int, box: Box) -> Array | None:
         """False at pixels that are missing, painted out or hot; None if there can be none."""
-        given, hot = self.burst.read(k).valid, self.registration.sensor.hot_pixels
+        given, sensor = self.burst.read(k).valid, self.registration.sensor
+        faults = (sensor.hot_pixels, sensor.blemishes if k == self.registration.reference else None)
+        marked = [points for points in faults if points is not None]
         strokes = [stroke for stroke in self.settings.strokes if stroke.frame in (None, k)]
-        if not strokes and hot is None:
+        if not strokes and not marked:
             return None if given is None else given[box.slices]
         kept = np.ones(box.shape, np.uint8) if given is None else given[box.slices].astype(np.uint8)
         for stroke in strokes:
             path = np.rint(np.array([stroke.points[0], *stroke.points]) - (box.x, box.y)).astype(np.int32)
             cv2.polylines(kept, [path], False, (0,), max(round(2 * stroke.radius), 1))
-        if hot is not None:
-            x, y = (hot - (box.x, box.y)).T
+        for points in marked:
+            x, y = (points - (box.x, box.y)).T
             inside = (x >= 0) & (y >= 0) & (x < box.width) & (y < box.height)
             kept[y[inside], x[inside]] = 0
         return kept.view(bool)

@@ -13,7 +13,7 @@ import numpy as np
 from srcore.estimates import Registration
 from srcore.geometry import Array, Grid
 from srcore.model import _priors
-from srcore.model.precision import Cellwise, Precision, Spectral, frequencies
+from srcore.model.precision import Cellwise, Precision, Spectral, frequencies, laplacian
 from srcore.settings import Settings
 from srcore.tune import T
 
@@ -35,7 +35,7 @@ class Prior(Protocol):
     def near(self, picture: Array) -> Precision:
         """The Gaussian whose posterior mean is the next step towards the mode."""
 
-    def spread_near(self, picture: Array) -> Precision:
+    def spread_near(self, picture: Array, data_spectrum: Array) -> Precision:
         """The Gaussian that describes how far the truth may lie from the mode."""
 
     def given(self, picture: Array) -> Precision:
@@ -64,7 +64,10 @@ class GaussianProcess:
         # A smooth kernel has next to no power at high frequencies: more than float32 can invert.
         return Spectral((1 / (power + 1e-5 * self.kernels[0, 0])).astype(np.float32))
 
-    spread_near = given = near
+    given = near
+
+    def spread_near(self, picture: Array, data_spectrum: Array) -> Precision:
+        return self.near(picture)
 
 
 def _power(frequency: Array, length: float) -> Array:
@@ -86,7 +89,10 @@ class Membrane:
         tensors[:2] = 1 / self.slope_variance
         return Cellwise(tensors)
 
-    spread_near = given = near
+    given = near
+
+    def spread_near(self, picture: Array, data_spectrum: Array) -> Precision:
+        return self.near(picture)
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,8 +117,20 @@ class EdgePreserving:
             cv2.GaussianBlur(plane, (5, 5), 1, plane)
         return Cellwise(_priors.inverse_tensors(products, self.floor, self.strength, T('weakest', 0.003) * self.strength / self.floor))
 
-    def spread_near(self, picture: Array) -> Cellwise:
-        return replace(self, strength=T("ustrength", 0.2) * (T("ucs", 1) if self.guide is not None else 1), floor=self.floor * T("ufloor", 1)).near(picture)
+    def spread_near(self, picture: Array, data_spectrum: Array) -> Cellwise:
+        """The mode lacks the slopes that the data cannot see, so a natural spectrum puts them back."""
+        curvature = laplacian(picture.shape) + np.float32(1e-4)
+        slopes = curvature ** (-GROWTH / 2) * np.exp(-curvature * T("upre", 1.0) ** 2)
+        power = curvature ** (-1 - GROWTH / 2) * (self.floor * T("upow", 20))
+        seen = data_spectrum * power / (data_spectrum * power + 1)
+        unseen = min(float(slopes.sum() / ((slopes * seen).sum() + 1e-9)) ** T("uexp", 2.7), T("ucap", 12))
+        products = _priors.slope_products(cv2.GaussianBlur(picture, (0, 0), T("upre", 1.0)))
+        if self.guide is not None:
+            products += self.guide
+        products[:2] += T("uiso", 0.3) * (products[0] + products[1])
+        for plane in products:
+            cv2.GaussianBlur(plane, (5, 5), 1, plane)
+        return Cellwise(_priors.inverse_tensors(products, self.floor * T("ufloor", 0.5), T("ustrength", 0.5) / unseen, 0))
 
     def given(self, picture: Array) -> Cellwise:
         return replace(self, strength=T("gstrength", 1.0)).near(picture)
@@ -126,14 +144,14 @@ def prior_on(grid: Grid, settings: Settings, registration: Registration) -> Prio
         return GaussianProcess(kernels(settings.prior, values.prior_variance, length, zoom, OCTAVES + 3))
     variances, lengths = kernels("multiscale", values.prior_variance, NATURAL_LENGTH, zoom).T
     slope_variance = float(np.sum(2 * variances * (1 - np.exp(-1 / lengths**2))))
-    softness = length * T("soft", 1 / 3)
+    softness = length * T("soft", 0.38)
     if settings.prior == "membrane":
         return Membrane(2 * slope_variance, softness)
     if settings.prior == "learned":
         from srcore.model.potentials import load_potentials
 
         return load_potentials(Path(settings.prior_file or "")).prior(slope_variance, softness)
-    return EdgePreserving(T("floor", 0.05) * slope_variance, T("strength", 0.1) * (4 / zoom) ** T("zpow", 1), softness)
+    return EdgePreserving(T("floor", 0.08) * slope_variance, T("strength", 0.1) * (4 / zoom) ** T("zpow", 1), softness)
 
 
 def for_chroma(prior: Prior, luma: Array) -> Prior:

@@ -51,7 +51,9 @@ def with_noise_model(footage: Footage, seen: Comparison) -> Samples:
 def agreement_with_reference(footage: Footage, seen: Comparison) -> Array:
     """0 to 1, against the enlarged reference. It is aliased, so only coarse differences count."""
     smooth = cv2.GaussianBlur(seen.residual * (seen.weight > 0), (3, 3), 0)
-    return _inliers(footage, seen, smooth, T("v1", 0.5), T("k1", 0.1))
+    # Aliasing explains a difference only where both show an edge.
+    own_contrast = cv2.morphologyEx(seen.samples.value, cv2.MORPH_GRADIENT, _NEIGHBOURS)
+    return _inliers(footage, replace(seen, contrast=cv2.min(seen.contrast, own_contrast)), smooth, 0.5, 0.1)
 
 
 def agreement_with_picture(footage: Footage, seen: Comparison) -> Array:

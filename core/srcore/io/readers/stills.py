@@ -1,5 +1,6 @@
 """PNG, JPEG, BMP, WebP, GIF and PNM. Pillow reads the headers, and the pixels where it keeps their depth."""
 
+import logging
 from collections.abc import Callable, Generator
 from functools import partial
 from pathlib import Path
@@ -13,6 +14,8 @@ from srcore.geometry import Array
 from srcore.io.pages import RESULT_MARK, Clip, Page, as_frame, upright, upright_shape
 
 Image.MAX_IMAGE_PIXELS = None  # `limits` has a higher one, which phone cameras stay under.
+
+logging.getLogger("imagecodecs").addHandler(logging.NullHandler())  # It warns of every interlaced PNG.
 
 _FORMATS = ("PNG", "JPEG", "BMP", "WEBP", "GIF", "PPM")
 _JPEG = ("JPEG", "MPO")
@@ -46,7 +49,7 @@ def _white(image: Image.Image) -> float | None:
     layout = image.tile[0].args  # type: ignore[attr-defined]
     if image.format == "PPM" and isinstance(layout, tuple):
         return layout[-1]
-    return 65535 if ";16" in layout else 255
+    return 65535 if ";16" in str(layout) else 255
 
 
 def _metadata(image: Image.Image, path: Path) -> Metadata:
