@@ -1,5 +1,7 @@
 """The entry point: a command, or else the window."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -8,6 +10,9 @@ from collections.abc import Sequence
 def main(arguments: Sequence[str] | None = None) -> int:
     # Our own threads fill the cores. BLAS reads this when it loads, and would start idle ones that spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Importing numba makes a great many objects and no garbage; collecting at exit is as pointless.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     from srgui.cli.main import run_command_line
 
     return run_command_line(list(sys.argv[1:] if arguments is None else arguments))

@@ -51,7 +51,7 @@ def register(burst: Burst, settings: Settings, start: Registration | None = None
     # The evidence on the patches. If the whole region follows, it only has to get near.
     only = not settings.refine
     turns = footage.registration.motion_model != "shift"
-    found = yield from blocks.trusted_blocks(footage, 32 if only else 16, every_frame=only, against_picture=False)
+    found = yield from blocks.trusted_blocks(footage, None if only else 6, every_frame=only, against_picture=False)
     freedom = Freedom(unfixed(footage), shifts=True, turns=turns, drift=1 if only else 0.03)
     footage = footage.knowing((yield from learn(footage, found, freedom, "Evidence", 20 if only else 4)))
 
@@ -63,14 +63,14 @@ def register(burst: Burst, settings: Settings, start: Registration | None = None
         if not start:
             footage = footage.knowing((yield from find_blemishes(footage)))
         # Outliers and errors of motion bias the blur, so it is measured again on samples that fit.
-        found = yield from blocks.trusted_blocks(footage, 32, every_frame=False, against_picture=True)
+        found = yield from blocks.trusted_blocks(footage, None, every_frame=False, against_picture=True)
         footage = footage.knowing((yield from learn(footage, found, Freedom(unfixed(footage)), "Blur and noise", 6)))
     footage = footage.knowing((yield from learn_psf_shape(footage, found)))
     footage = footage.knowing(without_codec_blur(footage))
     if settings.noise_model == "mixture":
         footage = footage.knowing((yield from learn_noise_mixture(footage)))
     if settings.method == "map":
-        found = yield from blocks.trusted_blocks(footage, 16, every_frame=True, against_picture=False)
+        found = yield from blocks.trusted_blocks(footage, 4, every_frame=True, against_picture=False)
         freedom = Freedom([WIDTH] if settings.psf_width is None else [], shifts=True, turns=turns)
         return (yield from learn(footage, found, freedom, "Joint MAP", 20))
     return footage.registration

@@ -60,7 +60,8 @@ def align(footage: Footage) -> Job[Registration]:
     model: str = settings.motion
     if model == "auto":
         some = list(matches.values())[:: len(matches) // 24 + 1]
-        model = motion.best_model(((match.frame, _settled(match)) for match in some), tracker.anchor, _PENALTY)
+        penalty = _PENALTY * motion.overconfidence(footage.burst.metadata, registration)
+        model = motion.best_model(((match.frame, _settled(match)) for match in some), tracker.anchor, penalty)
     for k, match in matches.items():
         moved = motion.step(match.frame, _settled(match), model, tracker.anchor).frame
         frames[k] = motion.with_errors(moved, match.sums, model, tracker.anchor)

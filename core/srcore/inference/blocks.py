@@ -21,6 +21,7 @@ from srcore.parallel import gathered
 from srcore.tune import T
 
 _PAPER_FRAMES = 24
+_MOST_BLOCKS = 48
 
 
 def frame_groups(footage: Footage, most_groups: int | None, size: int) -> list[list[int]]:
@@ -54,24 +55,26 @@ def _paper_block(footage: Footage, patch: Box, frames: list[int]) -> Block:
     return Block(tuple(frames), owner, position, value, ones, ones, 0 * ones, 0 * ones, free_mean=False)
 
 
-def trusted_blocks(footage: Footage, most_blocks: int, every_frame: bool, against_picture: bool) -> Job[list[Block]]:
+def trusted_blocks(footage: Footage, most_patches: int | None, every_frame: bool, against_picture: bool) -> Job[list[Block]]:
     """Blocks of the samples that agree with the reference, or with a picture made from all the frames."""
     size = int(T("gsize", 10))
     groups = frame_groups(footage, None if every_frame else 3, size)
     per_pixel = len(groups[0]) / (2 if footage.burst.metadata.bayer else 1)
     side = math.sqrt(T("bsize", 250) / per_pixel)
     typical = _typical_variance(footage, round(side))
-    patches = footage.registration.patches
+    patches = footage.registration.patches[: None if footage.settings.patches else most_patches]
 
     def blocks_of(number: int) -> list[Block]:
         cells = _cells(patches[number], side)
-        cells = [cells[n] for n in spread(list(range(len(cells))), math.ceil(most_blocks / len(patches)))]
+        cells = [cells[n] for n in spread(list(range(len(cells))), math.ceil(_MOST_BLOCKS / len(patches)))]
         far_apart = patches[number].area > 40**2
+        # With patches to spare, each reads the frames of one group only.
+        dealt = groups if every_frame or len(patches) < 2 * len(groups) else [groups[number % len(groups)]]
         blocks = []
         for area, own in [(cell, [cell]) for cell in cells] if far_apart else [(patches[number], cells)]:
-            table = _sample_table(footage, area, sorted({k for group in groups for k in group}), against_picture)
+            table = _sample_table(footage, area, sorted({k for group in dealt for k in group}), against_picture)
             for n, cell in enumerate(own):
-                chosen = groups if every_frame else [groups[(number + n) % len(groups)]]
+                chosen = dealt if every_frame else [dealt[(number + n) % len(dealt)]]
                 blocks += [_block(footage, table, cell, group, typical) for group in chosen]
         return [block for block in blocks if block]
 

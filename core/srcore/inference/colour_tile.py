@@ -42,7 +42,7 @@ class Tile:
 
 
 def solve_tile(footage: Footage, grid: Grid, frames: list[int] | None = None, quick: bool = False) -> Tile:
-    luma = solve_brightness(footage, grid, frames, (1, 1) if quick else (int(T("r1", 2)), int(T("r2", 3))))
+    luma = solve_brightness(footage, grid, frames, (1, 1) if quick else (int(T("r1", 2)), int(T("r2", 2))))
     if footage.burst.metadata.bayer:
         return _mosaic_tile(footage, luma)
     if not footage.burst.colour:

@@ -35,9 +35,12 @@ _MOST_PICTURE_PIXELS = 300_000  # larger regions are matched with the reference 
 _CELL = 8
 
 
-def held_out_gain(footage: Footage, refiner: Refiner) -> float:
-    """The share of one half of the samples' χ² that local shifts, fitted to the other half, explain."""
-    explained, total = 0.0, 1e-9
+def held_out_gain(footage: Footage, refiner: Refiner) -> tuple[float, float]:
+    """The share of one half of the samples' χ² that local shifts, fitted to the other half, explain.
+
+    Then the RMS size of those shifts, in input pixels.
+    """
+    explained, total, information = 0.0, 1e-9, 1e-9
     for window, plane in zip(refiner.windows, refiner.planes, strict=True):
         blurred = plane.blurred()
         for samples in plane.samples[1::3]:
@@ -50,18 +53,19 @@ def held_out_gain(footage: Footage, refiner: Refiner) -> float:
             first = weight * (np.arange(samples.box.width) // 2 % 2).astype(np.float32)
             xx, yy, xy = (binned(weight * product, _CELL) / 2 for product in (gx * gx, gy * gy, gx * gy))
             ax, ay, bx, by = (binned(w * g * residual, _CELL) for w in (first, weight - first) for g in (gx, gy))
+            information += float(np.sum(xx + yy)) / 2 * plane.grid.zoom**2
             xx, yy = (term + 0.1 * (xx + yy) + 1 / _CELL**2 for term in (xx, yy))
             explained += float(np.sum((ax * (yy * bx - xy * by) + ay * (xx * by - xy * bx)) / (xx * yy - xy * xy)))
             total += float(binned(weight * residual**2, _CELL).sum()) / 2
-    return explained / total
+    return explained / total, math.sqrt(max(explained, 0) / information)
 
 
 def is_wanted(footage: Footage, refiner: Refiner) -> Job[bool]:
     if footage.settings.flow != "auto" or any(frame.flow is not None for frame in footage.registration.frames):
         return footage.settings.flow == "on"
-    gain = yield from in_background("Testing for local motion", lambda: held_out_gain(footage, refiner))
+    gain, size = yield from in_background("Testing for local motion", lambda: held_out_gain(footage, refiner))
     # A video codec's block motion looks like a little flow, which is not worth following.
-    return gain > (0.12 if footage.burst.metadata.compression == "video" else 0.045)
+    return size > 0.02 and gain > (0.12 if footage.burst.metadata.compression == "video" else 0.03)
 
 
 def follow_locally(footage: Footage) -> Job[Registration]:
@@ -76,7 +80,7 @@ def follow_locally(footage: Footage) -> Job[Registration]:
     others = [k for k in footage.registration.used if k != reference]
     footage = yield from _match(footage, others, grid, plain, steps, binning)
     if region.area <= _MOST_PICTURE_PIXELS:
-        grid = Grid.over(whole, 2)
+        grid = Grid.over(whole, 3 if footage.registration.psf_sigma < 0.45 and region.area < _MOST_PICTURE_PIXELS / 3 else 2)
         for _ in range(int(T("frounds", 2))):
             picture = yield from _working_picture(footage, grid)
             footage = yield from _match(footage, footage.registration.used, grid, picture, [1], None)

@@ -11,7 +11,7 @@ import numpy as np
 
 from srcore.estimates import FrameEstimate, Registration
 from srcore.geometry import Array, translation
-from srcore.inference.evidence import EDGE, LENGTH, NOISE, SHARED, SLOPE, VARIANCE, WIDTH, Block, Evaluation, Evidence
+from srcore.inference.evidence import EDGE, LENGTH, NOISE, SHARED, SLOPE, STEEPEST_SLOPE, VARIANCE, WIDTH, Block, Evaluation, Evidence
 from srcore.inference.optimisers import OPTIMISERS, Position, scoring
 from srcore.jobs import Iteration, Job, Progress
 from srcore.model.footage import Footage
@@ -46,7 +46,7 @@ def unfixed(footage: Footage) -> list[int]:
 def shared_of(registration: Registration) -> Array:
     values, sensor = registration.values, registration.sensor
     positive = (values.prior_variance, values.prior_length, max(values.psf_width, 1e-3), values.noise)
-    return np.array([*np.log([*positive, max(sensor.edge_error, _TINY_EDGE_ERROR)]), sensor.noise_slope])
+    return np.array([*np.log([*positive, max(sensor.edge_error, _TINY_EDGE_ERROR)]), math.atanh(sensor.noise_slope / STEEPEST_SLOPE)])
 
 
 class Climb:
@@ -127,7 +127,7 @@ class Climb:
         errors = {name: float(learned[index] * deviations[index]) for name, index in changed.items()}
         sensor = registration.sensor
         if self.free[EDGE]:
-            sensor = replace(sensor, edge_error=float(learned[EDGE]), noise_slope=float(point[SLOPE]))
+            sensor = replace(sensor, edge_error=float(learned[EDGE]), noise_slope=STEEPEST_SLOPE * math.tanh(np.clip(point[SLOPE], -5, 5)))
         frames = {
             k: self._moved(registration.frames[k], point[first : first + 3], deviations[first : first + 3])
             for k, first in self.first.items()

@@ -68,7 +68,7 @@ def place_patches(footage: Footage) -> Job[Registration]:
     if not chosen and settings.paper_recipe:
         chosen = [central_patch(footage.region)]
     if not chosen:
-        patches = yield from in_background("Placing patches", lambda: informative_boxes(footage, int(T("pside", 10)), int(T("pcount", 8))))
+        patches = yield from in_background("Placing patches", lambda: informative_boxes(footage, int(T("pside", 10)), int(T("pcount", 14))))
     elif not (patches := [patch for patch in chosen if not is_flat(burst, reference, patch)]):
         raise InputError(f"{burst.labels[reference]}: the patch is featureless or off the frame: move it onto some detail")
     return replace(footage.registration, patches=tuple(patches or [central_patch(footage.region)]))

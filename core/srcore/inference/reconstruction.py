@@ -29,7 +29,8 @@ _PREVIEW_FRAMES = 16
 def tiles_of(footage: Footage, grid: Grid) -> list[Box]:
     """Boxes that fit the cache and cover the grid. They do not depend on the number of threads."""
     per_pixel = len(footage.registration.used) / grid.zoom**2
-    side = int(np.clip(math.sqrt(_MOST_SAMPLES / per_pixel), 48, T("tile", 288)))
+    side = int(np.clip(math.sqrt(_MOST_SAMPLES / per_pixel), 48, 400))
+    side = min(side, max(math.ceil(max(grid.shape) / 2), 96))  # Even a small picture uses two cores.
 
     def cuts(length: int) -> list[tuple[int, int]]:
         size = 2 * math.ceil(length / math.ceil(length / side) / 2)

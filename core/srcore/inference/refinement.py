@@ -22,9 +22,9 @@ from srcore.parallel import gathered, in_parallel
 from srcore.tune import T
 
 STAGE = "Refining motion"
-_MOST_FRAMES = 24  # that make the picture; the others are only compared with it
+_MOST_FRAMES = 20  # that make the picture; the others are only compared with it
 _WHOLE_AREA = 170 * 170
-_WINDOW_SIDE, _WINDOWS = 48, 8
+_WINDOW_SIDE, _WINDOWS = 56, 6
 _PENALTY = 4.0
 _BLURRED = 0.15  # extra variance, in pixels², from which a frame counts for less
 
@@ -94,7 +94,10 @@ def _extra_blur(curvature: Array, residual: Array) -> float:
     if len(curvature) < 50:
         return 0.0
     strong = np.argpartition(-np.abs(curvature), len(curvature) // 10)[: len(curvature) // 10]
-    return 2 * float(np.median(residual[strong] * curvature[strong] / (curvature[strong] ** 2 + 1e-12)))
+    variances = 2 * residual[strong] * curvature[strong] / (curvature[strong] ** 2 + 1e-12)
+    low, middle, high = np.quantile(variances, (0.25, 0.5, 0.75))
+    # Only what stands clear of the noise counts. Neighbouring samples are far from independent.
+    return math.copysign(max(abs(middle) - 8 * (high - low) / math.sqrt(len(strong)), 0), middle)
 
 
 def refine(footage: Footage, refiner: Refiner, rounds: int = 6) -> Job[Registration]:
@@ -109,7 +112,7 @@ def refine(footage: Footage, refiner: Refiner, rounds: int = 6) -> Job[Registrat
         model = registration.motion_model
         if settings.motion == "auto" and done < 3:
             pairs = [(registration.frames[k], fit.sums) for k, fit in fits.items() if k != registration.reference]
-            model = motion.best_model(pairs, anchor, _PENALTY * (8 if footage.burst.metadata.compression == 'video' else 1))
+            model = motion.best_model(pairs, anchor, _PENALTY * motion.overconfidence(footage.burst.metadata, registration))
         stretch = T("stretch", 1.3) if 0 < done < rounds - 1 else 1.0
         steps = {k: motion.step(registration.frames[k], fit.sums, model, anchor, stretch) for k, fit in fits.items()}
         reference = steps[registration.reference].frame

@@ -74,7 +74,7 @@ def most_probable(data: DataTerm, prior: Prior, start: Array, rounds: int, toler
     if prior.is_gaussian:
         return Posterior(data, prior.near(start)).solve(target, start, 15 * rounds, tolerance / 10)
     for _ in range(rounds):
-        before, picture = picture, Posterior(data, prior.near(picture)).solve(target, picture, int(T("inner", 16)), tolerance, T("red", 0.015))
+        before, picture = picture, Posterior(data, prior.near(picture)).solve(target, picture, int(T("inner", 16)), tolerance, T("red", 0.03))
         if cv2.norm(picture, before) ** 2 < (2 * tolerance) ** 2 * picture.size:
             break
     return picture

@@ -87,9 +87,8 @@ def enlarged_reference(footage: Footage, grid: Grid) -> Array | None:
     if valid is not None:
         total, seen = (cv2.GaussianBlur(part * valid, (3, 3), 0) for part in (plane, seen))
         plane = np.where(valid, plane, filled_average(total, seen))
-    matrix, size = grid.matrix @ translation(box.x, box.y), grid.shape[::-1]
-    picture = cv2.warpPerspective(plane, matrix, size, None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
-    picture[cv2.warpPerspective(seen, matrix, size, None, cv2.INTER_NEAREST) == 0] = np.nan
+    picture = _from_reference(plane, box, grid, cv2.INTER_CUBIC)
+    picture[_from_reference(np.pad(seen, 1), box.grown(1), grid, cv2.INTER_NEAREST) == 0] = np.nan
     return picture
 
 
@@ -129,6 +128,8 @@ def solve_brightness(
         checkpoint()
         data.add(samples, samples.weight * share)
     tolerance = T("tol", 0.02) * footage.registration.sample_noise
+    if rounds[0] > 1:
+        shares = _with_aliasing_forgiven(footage, Plane(grid, prior, found, data, np.empty(0)), shares)
     start = data.average(grid.zoom / 4 + 0.1) if start is None else start
     unknown = most_probable(data, prior, start, rounds[0], tolerance)
     blurred = BlurredPicture(unknown, prior.softness)
@@ -141,6 +142,40 @@ def solve_brightness(
     return Plane(grid, prior, found, data, most_probable(data, prior, unknown, rounds[1], tolerance))
 
 
+def _with_aliasing_forgiven(footage: Footage, plane: Plane, shares: list[Array]) -> list[Array]:
+    """Fine stripes alias into coarse ones, so frames may differ wildly and yet show the same scene.
+
+    Where a picture made from all the samples fits the reference too, the samples that fit it are taken back.
+    The plane's data term is updated to the new shares.
+    """
+    found, data, grid = plane.samples, plane.data, plane.grid
+    own = next((samples for samples in found if samples.frame == footage.registration.reference), None)
+    doubted = sum(np.count_nonzero(share < 0.3) for share in shares)
+    if not own or len(found) < 8 or doubted < T("doubt", 8) * len(found):
+        return shares
+    for samples, share in zip(found, shares, strict=True):
+        checkpoint()
+        data.add(samples, samples.weight * (1 - share))
+    trial = BlurredPicture(most_probable(data, plane.prior, data.average(grid.zoom / 4 + 0.1), 2), plane.prior.softness)
+
+    def agreement(samples: Samples) -> Array:
+        return sensor.agreement_with_picture(footage, sensor.Comparison.of(samples, trial.predict(samples)), False)
+
+    fits = _from_reference(cv2.erode(agreement(own), np.ones((3, 3))), own.box, grid, cv2.INTER_LINEAR)
+    forgiven = []
+    for samples, share in zip(found, shares, strict=True):
+        checkpoint()
+        forgiven.append(np.maximum(share, cv2.patchNaNs(samples.read(fits), 0) * agreement(samples)))
+        data.add(samples, samples.weight * (forgiven[-1] - 1))
+    return forgiven
+
+
+def _from_reference(plane: Array, box: Box, grid: Grid, interpolation: int) -> Array:
+    """Values on a box of the reference's pixels, moved onto the grid."""
+    matrix = grid.matrix @ translation(box.x, box.y)
+    return cv2.warpPerspective(plane, matrix, grid.shape[::-1], None, interpolation, cv2.BORDER_REPLICATE)
+
+
 def as_the_reference_saw_it(footage: Footage, plane: Plane) -> Plane:
     """Put back what only the reference shows, such as its own light and shade, in a short burst.
 
@@ -149,12 +184,12 @@ def as_the_reference_saw_it(footage: Footage, plane: Plane) -> Plane:
     """
     registration = footage.registration
     own = next((samples for samples in plane.samples if samples.frame == registration.reference), None)
-    patience = min(T("afr", 12) / len(registration.used), 1)
-    if not own or footage.burst.metadata.compression or footage.settings.noise_model == "gaussian":
+    # In a long or noisy burst, removing the noise matters more.
+    patience = np.clip((30 - len(registration.used)) / 16, 0, 1) * np.clip(2 - registration.values.noise / 0.015, 0, 1)
+    if not own or not patience or footage.burst.metadata.compression or footage.settings.noise_model == "gaussian":
         return plane
     residual = cv2.patchNaNs((own.value - plane.blurred().predict(own)) * (own.weight > 0), 0)
     neighbours = cv2.filter2D(residual, -1, np.array([[0, 0.25, 0], [0.25, 0, 0.25], [0, 0.25, 0]]))
     shared, power = (cv2.blur(residual * other, (17, 17)) for other in (neighbours, residual))
-    kept = residual * (patience * np.clip(T("again", 7) * (shared / (power + 1e-12) - T("amin", 0.03)), 0, 1))
-    matrix, size = plane.grid.matrix @ translation(own.box.x, own.box.y), plane.grid.shape[::-1]
-    return replace(plane, unknown=plane.unknown + cv2.warpPerspective(kept, matrix, size, flags=cv2.INTER_CUBIC))
+    kept = residual * (float(patience) * np.clip(T("again", 7) * (shared / (power + 1e-12) - T("amin", 0.03)), 0, 1))
+    return replace(plane, unknown=plane.unknown + _from_reference(kept, own.box, plane.grid, cv2.INTER_CUBIC))

@@ -47,7 +47,7 @@ def assess(burst: Burst, result: Result) -> Job[Verdict | None]:
     resolution = round(max(trial.resolution for trial in trials), 2)
     gain = round(10 * math.log10(bicubic / ours), 2)
     figures = f"unseen frames are predicted {abs(gain):.1f} dB {'better' if gain >= 0 else 'worse'} than by bicubic"
-    if ours > 0.85 * flat:
+    if ours > 0.98 * flat:
         sentence = "Nothing could be recovered: the frames share no picture that stands above their noise, so more light or more frames would help."
         return Verdict("nothing", sentence, resolution, gain)
     cause, remedy = _limit(footage)

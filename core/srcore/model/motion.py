@@ -12,7 +12,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from srcore.estimates import FrameEstimate
+from srcore.burst import Metadata
+from srcore.estimates import FrameEstimate, Registration
 from srcore.geometry import Array, Box, Grid, Point
 from srcore.model import _motion
 
@@ -115,6 +116,11 @@ def best_model(frames: Iterable[tuple[FrameEstimate, Array]], anchor: Anchor, pe
         return sum(step(frame, sums, model, anchor).cost + penalty * size for frame, sums in pairs)
 
     return min(BASES, key=cost)
+
+
+def overconfidence(metadata: Metadata, registration: Registration) -> float:
+    """How far χ² overstates the evidence for motion: noise looks like slopes, and a codec moves whole blocks."""
+    return (8 if metadata.compression == "video" else 1) * (1 + (registration.values.noise / 0.06) ** 2)
 
 
 def with_errors(frame: FrameEstimate, sums: Array, model: str, anchor: Anchor) -> FrameEstimate:

@@ -56,7 +56,7 @@ def agreement_with_reference(footage: Footage, seen: Comparison) -> Array:
     return _inliers(footage, replace(seen, contrast=cv2.min(seen.contrast, own_contrast)), smooth, 0.5, 0.1)
 
 
-def agreement_with_picture(footage: Footage, seen: Comparison) -> Array:
+def agreement_with_picture(footage: Footage, seen: Comparison, spare_reference: bool = True) -> Array:
     """0 to 1, against a picture made from all the frames."""
     registration = footage.registration
     if footage.settings.noise_model == "mixture" and registration.sensor.mixture:
@@ -66,7 +66,7 @@ def agreement_with_picture(footage: Footage, seen: Comparison) -> Array:
         share = ScaleMixture(registration.sensor.mixture).precision(deviations).astype(np.float32)
     else:
         tolerance = max(T("k2", 1.0) * registration.sensor.edge_error, T("k2min", 0.02))
-        share = _inliers(footage, seen, seen.residual, 1, tolerance)
+        share = _inliers(footage, seen, seen.residual, 1, tolerance, spare_reference)
     # A clipped sample only says that the scene is at least that bright.
     level = footage.clipping_level(seen.samples.frame)
     if seen.samples.value.max() >= level:
@@ -74,9 +74,9 @@ def agreement_with_picture(footage: Footage, seen: Comparison) -> Array:
     return share
 
 
-def _inliers(footage: Footage, seen: Comparison, residual: Array, noise_share: float, tolerance: float) -> Array:
+def _inliers(footage: Footage, seen: Comparison, residual: Array, noise_share: float, tolerance: float, spare_reference: bool = True) -> Array:
     registration = footage.registration
-    if footage.settings.noise_model == "gaussian" or seen.samples.frame == registration.reference:
+    if footage.settings.noise_model == "gaussian" or (spare_reference and seen.samples.frame == registration.reference):
         return np.ones_like(residual)
     brightest = 1 + max(registration.sensor.noise_slope * float(seen.predicted[::4, ::4].max()), 0)
     variance = noise_share * brightest * (registration.sample_noise / registration.frames[seen.samples.frame].gain) ** 2
