@@ -1,6 +1,6 @@
 """Build the self-contained app for this system, as an archive in dist/.
 
-    pip install ".[bundle]" && python packaging/build_bundle.py
+pip install ".[bundle]" && python packaging/build_bundle.py
 """
 
 import platform

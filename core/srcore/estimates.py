@@ -11,6 +11,8 @@ import numpy as np
 from srcore.geometry import Array, Box, Point, local_scale, project
 from srcore.settings import Hyperparameter, Settings
 
+_MODEL_ERROR = 0.025  # of a sample, as a share of the scene's contrast
+
 
 @dataclass(frozen=True, eq=False)
 class FrameEstimate:
@@ -136,8 +138,15 @@ class Registration:
     @property
     def sample_noise(self) -> float:
         """The noise that reconstruction assumes. No model of a camera is exact, so it has a floor."""
-        from srcore.tune import T
-        return math.sqrt(self.values.noise**2 + T("eta", 0.025) ** 2 * self.values.prior_variance)
+        return math.sqrt(self.values.noise**2 + _MODEL_ERROR**2 * self.values.prior_variance)
+
+    def independence(self, frames: int) -> float:
+        """The share of so many frames' weight that is left once their common noise is allowed for."""
+        sensor = self.sensor
+        # Motion never quite separates a fixed pattern from the scene.
+        left_over = 0.0 if sensor.fixed_pattern is None else float(sensor.fixed_pattern.var()) / 2
+        common = max(sensor.correlation, min(left_over / self.values.noise**2, 0.25))
+        return 1 / (1 + common * (frames - 1))
 
     def at(self, settings: Settings) -> Registration:
         """With the same blur in the settings' output pixels, and the values that they fix."""

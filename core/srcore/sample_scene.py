@@ -105,9 +105,7 @@ def _street(card: _Card, rng: np.random.Generator) -> None:
     ground = HEIGHT - 26
     for y in range(162, ground):
         dusk = (y - 162) / (ground - 162)
-        card.box(
-            -_MARGIN, y, WIDTH + 2 * _MARGIN, 1, f"rgb({28 + int(204 * dusk)},{48 + int(110 * dusk)},84)"
-        )
+        card.box(-_MARGIN, y, WIDTH + 2 * _MARGIN, 1, f"rgb({28 + int(204 * dusk)},{48 + int(110 * dusk)},84)")
     card.wedge(300, 184, 13, 0, 360, _PAPER)
     x = -_MARGIN
     while x < WIDTH + _MARGIN:

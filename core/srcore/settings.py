@@ -108,9 +108,7 @@ class Settings:
                 raise SettingsError(f"{name.replace('_', ' ')} must be from {low:g} to {high:g}, not {value}")
         for name, allowed in CHOICES.items():
             if (value := getattr(self, name)) not in allowed:
-                raise SettingsError(
-                    f"{name.replace('_', ' ')} must be one of {', '.join(allowed)}, not {value}"
-                )
+                raise SettingsError(f"{name.replace('_', ' ')} must be one of {', '.join(allowed)}, not {value}")
         if self.region and min(self.region.shape) < SMALLEST_REGION:
             raise SettingsError(f"the region must be at least {SMALLEST_REGION} pixels on each side")
         if any(min(patch.shape) < SMALLEST_PATCH for patch in self.patches):

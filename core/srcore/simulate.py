@@ -151,9 +151,7 @@ def simulate(scene: Array, camera: Camera = Camera(), seed: int = 0) -> Simulati
         where = np.moveaxis(project(to_scene @ matrices[k], centres), -1, 0)[::-1]
         footprint = round(camera.zoom * local_scale(matrices[k], Box.of(shape).centre), 9)
         splines = blurred_splines(footprint)
-        light = np.stack(
-            [ndimage.map_coordinates(s, where, mode="reflect", prefilter=False) for s in splines]
-        )
+        light = np.stack([ndimage.map_coordinates(s, where, mode="reflect", prefilter=False) for s in splines])
         pixels = gains[k] * (_mosaic(light, camera.bayer) if camera.bayer else _picture(light))
         pixels += noise * np.random.default_rng(noise_seeds[k]).standard_normal(pixels.shape, np.float32)
         return Frame(np.clip(np.rint(pixels), 0, white).astype(scene.dtype) if white else pixels)

@@ -22,9 +22,13 @@ def declare(parser: ArgumentParser) -> None:
 def execute(options: Namespace) -> int:
     from srcore.batch import run_batch
 
-    settings = settings_from(options, read_project(options.like).settings.for_other_frames() if options.like else Settings())
+    settings = settings_from(
+        options, read_project(options.like).settings.for_other_frames() if options.like else Settings()
+    )
     sources = [source_from(options, [path]) for path in options.inputs]
     outcomes = with_progress_bar(run_batch(sources, settings, options.output, "." + options.format))
     for outcome in outcomes:
-        print(f"{outcome.picture or outcome.name}: {outcome.message}", file=sys.stdout if outcome.picture else sys.stderr)
+        print(
+            f"{outcome.picture or outcome.name}: {outcome.message}", file=sys.stdout if outcome.picture else sys.stderr
+        )
     return int(not all(outcome.picture for outcome in outcomes))

@@ -103,7 +103,9 @@ SOURCE = {
     "step": Option("--step", "load every Nth frame", int, "N"),
     "crop": Option("--crop", "load only this part of each frame", box, "X,Y,W,H"),
     "channel": Option("--channel", "one channel of a stack, or of RGB frames", int, "N"),
-    "masks": Option("--mask", "pictures in which black marks missing pixels: one, or one per frame", Path, "FILE", True),
+    "masks": Option(
+        "--mask", "pictures in which black marks missing pixels: one, or one per frame", Path, "FILE", True
+    ),
     "dark": Option("--dark", "dark frames to subtract", Path, "FILE"),
     "flat": Option("--flat", "flat frames to divide by", Path, "FILE"),
 }
@@ -123,7 +125,9 @@ def declare_options(parser: ArgumentParser) -> None:
 
 
 def _given(options: Namespace, table: dict[str, Option]) -> dict[str, Any]:
-    return {name: tuple(value) if table[name].repeats else value for name, value in vars(options).items() if name in table}
+    return {
+        name: tuple(value) if table[name].repeats else value for name, value in vars(options).items() if name in table
+    }
 
 
 def settings_from(options: Namespace, base: Settings) -> Settings:

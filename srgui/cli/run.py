@@ -20,7 +20,9 @@ from srgui.cli.progress import with_progress_bar
 
 
 def declare(parser: ArgumentParser) -> None:
-    parser.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help="frames, a folder, a stack, a clip or a project")
+    parser.add_argument(
+        "inputs", nargs="+", type=Path, metavar="INPUT", help="frames, a folder, a stack, a clip or a project"
+    )
     group = parser.add_argument_group("outputs")
     for name, output in OUTPUTS.items():
         flags = ["-o"] * (name == "output") + ["--" + name.replace("_", "-")]
@@ -28,7 +30,9 @@ def declare(parser: ArgumentParser) -> None:
         group.add_argument(*flags, type=Path, metavar="FILE", required=name == "output", help=text)
     group.add_argument("--depth", choices=("8", "16", "float"), help="of the picture; TIFF and FITS default to float")
     group.add_argument("--save-project", type=Path, metavar="FILE", help="a project that repeats this run (.srgui)")
-    group.add_argument("--mean", type=box, metavar="X,Y,W,H", help="print the mean of this box of the result, with its error")
+    group.add_argument(
+        "--mean", type=box, metavar="X,Y,W,H", help="print the mean of this box of the result, with its error"
+    )
     declare_options(parser)
     parser.add_argument("--accept-changes", action="store_true", help="run a project although its inputs have changed")
 
@@ -72,7 +76,9 @@ def _opened(options: Namespace) -> tuple[projects.Project, Burst]:
         raise SettingsError(f"{first.name}: a project says itself which frames to load")
     project, burst, changed = with_progress_bar(projects.open_project(first))
     if changed and not options.accept_changes:
-        raise InputError(f"{first.name}: its input {changed[0]} has changed since it was saved; --accept-changes runs it anyway")
+        raise InputError(
+            f"{first.name}: its input {changed[0]} has changed since it was saved; --accept-changes runs it anyway"
+        )
     if (settings := settings_from(options, project.settings)) != project.settings:
         project = projects.Project(project.source, settings, None, project.view)
     return project, burst

@@ -16,8 +16,20 @@ def relax(flow: Array, data: Array, across: Array, down: Array, sweeps: int) -> 
                 left, right, above, below = max(j - 1, 0), min(j + 1, columns - 1), max(i - 1, 0), min(i + 1, rows - 1)
                 w, e, n_, s = across[i, j], across[i, j + 1], down[i, j], down[i + 1, j]
                 bonds = w + e + n_ + s
-                bx = data[3, i, j] + w * flow[i, left, 0] + e * flow[i, right, 0] + n_ * flow[above, j, 0] + s * flow[below, j, 0]
-                by = data[4, i, j] + w * flow[i, left, 1] + e * flow[i, right, 1] + n_ * flow[above, j, 1] + s * flow[below, j, 1]
+                bx = (
+                    data[3, i, j]
+                    + w * flow[i, left, 0]
+                    + e * flow[i, right, 0]
+                    + n_ * flow[above, j, 0]
+                    + s * flow[below, j, 0]
+                )
+                by = (
+                    data[4, i, j]
+                    + w * flow[i, left, 1]
+                    + e * flow[i, right, 1]
+                    + n_ * flow[above, j, 1]
+                    + s * flow[below, j, 1]
+                )
                 xx, yy, xy = data[0, i, j] + bonds, data[1, i, j] + bonds, data[2, i, j]
                 determinant = xx * yy - xy * xy
                 flow[i, j, 0] += 1.6 * ((yy * bx - xy * by) / determinant - flow[i, j, 0])

@@ -30,7 +30,12 @@ def find_blemishes(footage: Footage) -> Job[Registration]:
     reference = registration.reference
     adjacent = sorted(set(registration.used) - {reference}, key=lambda k: abs(k - reference))[:2]
     frames = list(dict.fromkeys([reference, *adjacent, *registration.some_used(8)]))
-    if len(frames) < 7 or region.area > _MOST_PIXELS or settings.noise_model == "gaussian" or reference in settings.forced:
+    if (
+        len(frames) < 7
+        or region.area > _MOST_PIXELS
+        or settings.noise_model == "gaussian"
+        or reference in settings.forced
+    ):
         return registration
 
     def look(k: int) -> Array:
@@ -42,7 +47,9 @@ def find_blemishes(footage: Footage) -> Job[Registration]:
     points = np.argwhere(found)[:, ::-1] + (region.x, region.y)
     if not len(points):
         return registration
-    frame = replace(registration.frames[reference], reason=f"{len(points)} pixels that no other frame shows are left out")
+    frame = replace(
+        registration.frames[reference], reason=f"{len(points)} pixels that no other frame shows are left out"
+    )
     return replace(registration.with_frames({reference: frame}), sensor=replace(registration.sensor, blemishes=points))
 
 

@@ -5,22 +5,23 @@ from __future__ import annotations
 import math
 from itertools import product
 
-import cv2
 import numpy as np
 
+from srcore.errors import InputError
 from srcore.estimates import spread
-from srcore.geometry import Array, Box, Grid, project
+from srcore.geometry import Array, Box, project
+from srcore.inference.brightness import solve_brightness
 from srcore.inference.evidence import Block
-from srcore.inference.tile import Window, enlarged_reference, solve_brightness
+from srcore.inference.plane import Window
+from srcore.inference.reference import enlarged_reference
+from srcore.jobs import Job
 from srcore.model import sensor
 from srcore.model.footage import Footage
 from srcore.model.imaging import Samples
-from srcore.errors import InputError
-from srcore.jobs import Job
 from srcore.parallel import gathered
-from srcore.tune import T
 
-_PAPER_FRAMES = 24
+_GROUP_FRAMES, _PAPER_FRAMES = 10, 24
+_BLOCK_SAMPLES = 250
 _MOST_BLOCKS = 48
 
 
@@ -55,12 +56,13 @@ def _paper_block(footage: Footage, patch: Box, frames: list[int]) -> Block:
     return Block(tuple(frames), owner, position, value, ones, ones, 0 * ones, 0 * ones, free_mean=False)
 
 
-def trusted_blocks(footage: Footage, most_patches: int | None, every_frame: bool, against_picture: bool) -> Job[list[Block]]:
+def trusted_blocks(
+    footage: Footage, most_patches: int | None, every_frame: bool, against_picture: bool
+) -> Job[list[Block]]:
     """Blocks of the samples that agree with the reference, or with a picture made from all the frames."""
-    size = int(T("gsize", 10))
-    groups = frame_groups(footage, None if every_frame else 3, size)
+    groups = frame_groups(footage, None if every_frame else 3, _GROUP_FRAMES)
     per_pixel = len(groups[0]) / (2 if footage.burst.metadata.bayer else 1)
-    side = math.sqrt(T("bsize", 250) / per_pixel)
+    side = math.sqrt(_BLOCK_SAMPLES / per_pixel)
     typical = _typical_variance(footage, round(side))
     patches = footage.registration.patches[: None if footage.settings.patches else most_patches]
 
@@ -116,7 +118,7 @@ def _sample_table(footage: Footage, area: Box, frames: list[int], against_pictur
         else:
             share = sensor.agreement_with_reference(footage, seen)
         clipped = (samples.value >= footage.clipping_level(samples.frame)).view(np.uint8)
-        kept = (share > T("keep", 0.2)) & (seen.weight > 0) & (clipped == 0)
+        kept = (share > 0.2) & (seen.weight > 0) & (clipped == 0)
         x, y = project(np.linalg.inv(grid.matrix), np.stack([samples.x[kept], samples.y[kept]], 1)).T
         return np.stack([x, y, samples.value[kept], seen.predicted[kept], seen.contrast[kept]], 1)
 

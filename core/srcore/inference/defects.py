@@ -9,8 +9,8 @@ import numpy as np
 
 from srcore.estimates import Registration
 from srcore.geometry import Array, project
+from srcore.inference.plane import Plane
 from srcore.inference.survey import RING
-from srcore.inference.tile import Plane
 from srcore.jobs import Job, Progress
 from srcore.model.footage import Footage
 from srcore.parallel import in_parallel
@@ -26,7 +26,11 @@ def find_hot_pixels(footage: Footage) -> Job[Registration]:
     if len(probes) < 3 or footage.settings.noise_model == "gaussian":
         return registration
     height = 5 * registration.values.noise * registration.intensity.span
-    ring = cv2.dilate(np.kron(RING, [[1, 0], [0, 0]])[:5, :5].astype(np.uint8), np.ones((1, 1))) if metadata.bayer else RING
+    ring = (
+        cv2.dilate(np.kron(RING, [[1, 0], [0, 0]])[:5, :5].astype(np.uint8), np.ones((1, 1)))
+        if metadata.bayer
+        else RING
+    )
 
     def spikes(k: int) -> Array:
         pixels = footage.burst.read(k).pixels

@@ -12,17 +12,16 @@ import numpy as np
 from srcore.estimates import Registration
 from srcore.geometry import Array, Box, Grid, magnification, project, translation
 from srcore.inference import _flow
+from srcore.inference.brightness import solve_brightness
+from srcore.inference.plane import with_halo
 from srcore.inference.reconstruction import tiles_of
 from srcore.inference.refinement import Refiner
-from srcore.inference.tile import solve_brightness, with_halo
 from srcore.jobs import Job
 from srcore.model import sensor
 from srcore.model.footage import Footage
-from srcore.model.imaging import binned
-from srcore.model.imaging import BlurredPicture, Samples
+from srcore.model.imaging import BlurredPicture, Samples, binned
 from srcore.model.psf import Psf
 from srcore.parallel import checkpoint, gathered, in_background
-from srcore.tune import T
 
 # The weight of a bond, from the squared difference of its two nodes in units of the usual difference.
 PENALTIES: dict[str, Callable[[Array], Array]] = {
@@ -72,7 +71,7 @@ def follow_locally(footage: Footage) -> Job[Registration]:
     """Match each frame with the reference, coarse to fine, and then with the picture that they make."""
     region, reference = footage.region, footage.registration.reference
     binning = 2 ** max(math.ceil(math.log2(region.area / _MOST_PIXELS) / 2), int(bool(footage.burst.metadata.bayer)))
-    footage = footage.knowing(replace(footage.registration, flow_step=int(T("fstep", 8)) * binning))
+    footage = footage.knowing(replace(footage.registration, flow_step=_CELL * binning))
     whole = region.grown(8 * binning) & Box.of(footage.burst.shape)
     plain = binned(footage.brightness(reference, whole), binning)
     grid = Grid(magnification(1 / binning) @ translation(-whole.x, -whole.y), (plain.shape[0], plain.shape[1]))
@@ -80,8 +79,10 @@ def follow_locally(footage: Footage) -> Job[Registration]:
     others = [k for k in footage.registration.used if k != reference]
     footage = yield from _match(footage, others, grid, plain, steps, binning)
     if region.area <= _MOST_PICTURE_PIXELS:
-        grid = Grid.over(whole, 3 if footage.registration.psf_sigma < 0.45 and region.area < _MOST_PICTURE_PIXELS / 3 else 2)
-        for _ in range(int(T("frounds", 2))):
+        grid = Grid.over(
+            whole, 3 if footage.registration.psf_sigma < 0.45 and region.area < _MOST_PICTURE_PIXELS / 3 else 2
+        )
+        for _ in range(2):
             picture = yield from _working_picture(footage, grid)
             footage = yield from _match(footage, footage.registration.used, grid, picture, [1], None)
         return _relative_to_reference(footage.registration)
@@ -118,7 +119,7 @@ def _match(
             samples = finest.binned(factor)
             if binning:
                 samples = replace(samples, psf=Psf(math.sqrt((step**2 - binning**2) / 12) / binning))
-            for _ in range(int(T("fits", 3))):
+            for _ in range(3):
                 checkpoint()
                 x, y = now.positions(k, grid, samples.box, step)
                 _improve(now, replace(samples, x=x, y=y), grid, blurred, step, flow, aliased=bool(binning))
@@ -141,16 +142,23 @@ def _improve(
     along_x, along_y = (cv2.patchNaNs(slope, 0) for slope in slopes[1:])
     gx, gy = (cv2.addWeighted(along_x, a, along_y, b, 0) for a, b in ends - origin)
     # Student-t errors, which grow with the contrast as aliasing does.
-    share = T("falias", 0.05) if aliased else T("fedge", 0.02)
-    spread = (share * seen.contrast) ** 2 + seen.residual**2 / T("fnu", 4)
+    share = 0.05 if aliased else 0.02
+    spread = (share * seen.contrast) ** 2 + seen.residual**2 / 4
     weight = seen.weight / (1 + aliased + seen.weight * spread)
 
-    near = Box(box.x // spacing, box.y // spacing, box.width // spacing + 2, box.height // spacing + 2) & Box.of(flow.shape)
+    near = Box(box.x // spacing, box.y // spacing, box.width // spacing + 2, box.height // spacing + 2) & Box.of(
+        flow.shape
+    )
     own = np.ascontiguousarray(flow[near.slices])
     reach = max(spacing / step, 1.5)
     tent = np.maximum(1 - np.abs(np.arange(-int(reach), int(reach) + 1)) / reach, 0) * (spacing / step / reach)
     to_samples = np.linalg.inv(translation(box.x, box.y) @ magnification(step)) @ np.diag([spacing, spacing, 1])
-    sampling = (to_samples @ translation(near.x, near.y))[:2], near.shape[::-1], None, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    sampling = (
+        (to_samples @ translation(near.x, near.y))[:2],
+        near.shape[::-1],
+        None,
+        cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+    )
     wx, wy = weight * gx, weight * gy
     xx, yy, xy, bx, by = (
         cv2.warpAffine(cv2.sepFilter2D(product, -1, tent, tent, borderType=cv2.BORDER_CONSTANT), *sampling)
@@ -161,7 +169,7 @@ def _improve(
     dx, dy = own[..., 0], own[..., 1]
     bx, by = bx + (xx + damping) * dx + xy * dy, by + xy * dx + (yy + damping) * dy
     data = np.stack([xx + damping + towards_zero, yy + damping + towards_zero, xy, bx, by])
-    usual = np.float32(T("ftau", 0.002) * spacing) ** 2
+    usual = np.float32(0.002 * spacing) ** 2
     penalty = PENALTIES[footage.settings.flow_penalty]
     for _ in range(2):
         down, across = (penalty((np.diff(own, axis=axis) ** 2).sum(-1) / usual) / usual for axis in (0, 1))
@@ -178,7 +186,9 @@ def _relative_to_reference(registration: Registration) -> Registration:
     for k in set(registration.used) - {registration.reference}:
         frame = registration.frames[k]
         landed = project(frame.matrix, nodes + frame.flow)
-        excess = cv2.remap(own, (landed / spacing).astype(np.float32), None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+        excess = cv2.remap(
+            own, (landed / spacing).astype(np.float32), None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
+        )
         flow = project(np.linalg.inv(frame.matrix), landed - excess) - nodes
         changed[k] = replace(frame, flow=flow.astype(np.float32))
     return registration.with_frames(changed)

@@ -11,13 +11,24 @@ import numpy as np
 
 from srcore.estimates import FrameEstimate, Registration
 from srcore.geometry import Array, translation
-from srcore.inference.evidence import EDGE, LENGTH, NOISE, SHARED, SLOPE, STEEPEST_SLOPE, VARIANCE, WIDTH, Block, Evaluation, Evidence
+from srcore.inference.evidence import (
+    EDGE,
+    LENGTH,
+    NOISE,
+    SHARED,
+    SLOPE,
+    STEEPEST_SLOPE,
+    VARIANCE,
+    WIDTH,
+    Block,
+    Evaluation,
+    Evidence,
+)
 from srcore.inference.optimisers import OPTIMISERS, Position, scoring
 from srcore.jobs import Iteration, Job, Progress
 from srcore.model.footage import Footage
 from srcore.parallel import in_parallel
 from srcore.settings import RANGES
-from srcore.tune import T
 
 INDEX_OF = {"prior_variance": VARIANCE, "prior_length": LENGTH, "psf_width": WIDTH, "noise": NOISE}
 _TINY_EDGE_ERROR = 1e-6
@@ -46,7 +57,12 @@ def unfixed(footage: Footage) -> list[int]:
 def shared_of(registration: Registration) -> Array:
     values, sensor = registration.values, registration.sensor
     positive = (values.prior_variance, values.prior_length, max(values.psf_width, 1e-3), values.noise)
-    return np.array([*np.log([*positive, max(sensor.edge_error, _TINY_EDGE_ERROR)]), math.atanh(sensor.noise_slope / STEEPEST_SLOPE)])
+    return np.array(
+        [
+            *np.log([*positive, max(sensor.edge_error, _TINY_EDGE_ERROR)]),
+            math.atanh(sensor.noise_slope / STEEPEST_SLOPE),
+        ]
+    )
 
 
 class Climb:
@@ -56,7 +72,9 @@ class Climb:
         registration, settings = footage.registration, footage.settings
         self.registration, self.blocks, self.freedom = registration, blocks, freedom
         curvature = "complete" if settings.optimiser == "em" and freedom.shifts else "observed"
-        self.evidence = Evidence(settings.prior, registration.zoom, marginalise, curvature, registration.psf_shape == 'box')  # type: ignore[arg-type]
+        self.evidence = Evidence(
+            settings.prior, registration.zoom, marginalise, curvature, registration.psf_shape == "box"
+        )  # type: ignore[arg-type]
         frames = sorted({k for block in blocks for k in block.frames}) if freedom.shifts else []
         self.first = {k: SHARED + 3 * n for n, k in enumerate(frames)}
         self.start = np.append(shared_of(registration), np.zeros(3 * len(frames)))
@@ -127,7 +145,11 @@ class Climb:
         errors = {name: float(learned[index] * deviations[index]) for name, index in changed.items()}
         sensor = registration.sensor
         if self.free[EDGE]:
-            sensor = replace(sensor, edge_error=float(learned[EDGE]), noise_slope=STEEPEST_SLOPE * math.tanh(np.clip(point[SLOPE], -5, 5)))
+            sensor = replace(
+                sensor,
+                edge_error=float(learned[EDGE]),
+                noise_slope=STEEPEST_SLOPE * math.tanh(np.clip(point[SLOPE], -5, 5)),
+            )
         frames = {
             k: self._moved(registration.frames[k], point[first : first + 3], deviations[first : first + 3])
             for k, first in self.first.items()
@@ -164,7 +186,9 @@ def learn(footage: Footage, blocks: list[Block], freedom: Freedom, stage: str, s
     steps *= 1 if optimiser == "scoring" else 8
     first = climb(climb.start)
     registration = footage.registration
-    for done, position in enumerate(chain([first], islice(OPTIMISERS[optimiser](climb, first, climb.limits, enough), steps))):
+    for done, position in enumerate(
+        chain([first], islice(OPTIMISERS[optimiser](climb, first, climb.limits, enough), steps))
+    ):
         registration = climb.estimates(position)
         yield Iteration(stage, done, steps, registration)
     return registration
@@ -196,4 +220,4 @@ def without_codec_blur(footage: Footage) -> Registration:
     registration = footage.registration
     if footage.burst.metadata.compression != "video" or footage.settings.psf_width is not None:
         return registration
-    return replace(registration, values=replace(registration.values, psf_width=T("vb", 0.87) * registration.values.psf_width))
+    return replace(registration, values=replace(registration.values, psf_width=0.87 * registration.values.psf_width))

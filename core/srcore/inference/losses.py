@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from srcore.geometry import Array
-from srcore.inference.colour_tile import Tile
+from srcore.inference.plane import Plane
 from srcore.inference.solver import Posterior
-from srcore.inference.tile import Plane
+from srcore.inference.tile import Tile
 from srcore.inference.uncertainty import data_noise
 
 _WARM_UP, _DRAWS = 4, 20

@@ -10,10 +10,10 @@ import numpy as np
 from srcore.burst import Burst
 from srcore.errors import SettingsError
 from srcore.geometry import Array, Box, Point
-from srcore.inference.colour_tile import Tile, solve_tile
+from srcore.inference.plane import with_halo
 from srcore.inference.reconstruction import in_input_units, tiles_of
 from srcore.inference.refinement import refined_area
-from srcore.inference.tile import with_halo
+from srcore.inference.tile import Tile, solve_tile
 from srcore.inference.uncertainty import deviations, position_variance, posterior_of
 from srcore.jobs import Job
 from srcore.model.footage import Footage

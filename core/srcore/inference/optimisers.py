@@ -67,7 +67,9 @@ def expectation_maximisation(objective: Objective, here: Position, limits: Array
             yield here
 
 
-def scaled_conjugate_gradients(objective: Objective, here: Position, limits: Array, enough: float) -> Iterator[Position]:
+def scaled_conjugate_gradients(
+    objective: Objective, here: Position, limits: Array, enough: float
+) -> Iterator[Position]:
     """Møller's method, on parameters scaled by their first error bars."""
     scale = np.minimum(np.sqrt(here.variances()), limits)
     ascent = here.gradient * scale

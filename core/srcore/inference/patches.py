@@ -8,19 +8,19 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from srcore.geometry import Array, Box
-from srcore.inference.survey import despiked, noise_of
+from srcore.burst import Burst
 from srcore.errors import InputError
 from srcore.estimates import Registration
+from srcore.geometry import Array, Box
+from srcore.inference.survey import despiked, noise_of
 from srcore.jobs import Job
 from srcore.model import colour
-from srcore.burst import Burst
-from srcore.parallel import in_background
 from srcore.model.footage import Footage
 from srcore.model.imaging import binned
-from srcore.tune import T
+from srcore.parallel import in_background
 
 _SEARCH_SIDE = 700
+_PATCH_SIDE, _PATCHES = 10, 14
 PAPER_PATCH = 9
 
 
@@ -68,9 +68,11 @@ def place_patches(footage: Footage) -> Job[Registration]:
     if not chosen and settings.paper_recipe:
         chosen = [central_patch(footage.region)]
     if not chosen:
-        patches = yield from in_background("Placing patches", lambda: informative_boxes(footage, int(T("pside", 10)), int(T("pcount", 14))))
+        patches = yield from in_background("Placing patches", lambda: informative_boxes(footage, _PATCH_SIDE, _PATCHES))
     elif not (patches := [patch for patch in chosen if not is_flat(burst, reference, patch)]):
-        raise InputError(f"{burst.labels[reference]}: the patch is featureless or off the frame: move it onto some detail")
+        raise InputError(
+            f"{burst.labels[reference]}: the patch is featureless or off the frame: move it onto some detail"
+        )
     return replace(footage.registration, patches=tuple(patches or [central_patch(footage.region)]))
 
 

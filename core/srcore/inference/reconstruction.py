@@ -10,17 +10,16 @@ from itertools import product
 import numpy as np
 
 from srcore.geometry import Array, Box, Grid
-from srcore.inference.colour_tile import solve_tile
-from srcore.inference.tile import with_halo
+from srcore.inference.bicubic import enlarge
+from srcore.inference.losses import by_loss
+from srcore.inference.plane import with_halo
+from srcore.inference.shift_add import shift_and_add
+from srcore.inference.tile import solve_tile
+from srcore.inference.uncertainty import tile_uncertainty
 from srcore.jobs import Job, TileDone
 from srcore.model.footage import Footage
-from srcore.inference.bicubic import enlarge
-from srcore.inference.shift_add import shift_and_add
-from srcore.inference.losses import by_loss
-from srcore.inference.uncertainty import tile_uncertainty
 from srcore.parallel import gathered
 from srcore.results import Uncertainty
-from srcore.tune import T
 
 _MOST_SAMPLES = 4_000_000
 _PREVIEW_FRAMES = 16
@@ -93,5 +92,9 @@ def assemble(
 def tile_picture(footage: Footage, grid: Grid, box: Box) -> Job[Array]:
     """A rough picture of one box, in two halves for two cores."""
     half = box.width // 4 * 2
-    parts = [part for part in (replace(box, width=half), replace(box, x=box.x + half, width=box.width - half)) if part.area]
-    return np.hstack((yield from gathered("Previewing", lambda part: _solve(footage, grid, part, False, True)[0], parts)))
+    parts = [
+        part for part in (replace(box, width=half), replace(box, x=box.x + half, width=box.width - half)) if part.area
+    ]
+    return np.hstack(
+        (yield from gathered("Previewing", lambda part: _solve(footage, grid, part, False, True)[0], parts))
+    )

@@ -9,17 +9,17 @@ import cv2
 import numpy as np
 
 from srcore.estimates import FrameEstimate, Registration
-from srcore.geometry import Array, Box, Grid
+from srcore.geometry import Array, Box
 from srcore.inference import defects
+from srcore.inference.brightness import solve_brightness
 from srcore.inference.patches import informative_boxes
+from srcore.inference.plane import Plane, Window
 from srcore.inference.survey import dropped
-from srcore.inference.tile import Plane, Window, solve_brightness
 from srcore.jobs import Iteration, Job, Progress, quietly
 from srcore.model import motion, sensor
 from srcore.model.footage import Footage
-from srcore.model.imaging import BlurredPicture, Samples
+from srcore.model.imaging import BlurredPicture
 from srcore.parallel import gathered, in_parallel
-from srcore.tune import T
 
 STAGE = "Refining motion"
 _MOST_FRAMES = 20  # that make the picture; the others are only compared with it
@@ -39,7 +39,7 @@ def windows_of(footage: Footage) -> list[Window]:
     else:
         half = region.height // 2
         boxes = [replace(region, height=half), replace(region, y=region.y + half, height=region.height - half)]
-    zoom = 3 if footage.registration.psf_sigma < T("z3", 0.45) else 2
+    zoom = 3 if footage.registration.psf_sigma < 0.45 else 2
     return [Window.over(footage, box, zoom) for box in boxes or [region & Box(region.x, region.y, 128, 128)]]
 
 
@@ -112,12 +112,16 @@ def refine(footage: Footage, refiner: Refiner, rounds: int = 6) -> Job[Registrat
         model = registration.motion_model
         if settings.motion == "auto" and done < 3:
             pairs = [(registration.frames[k], fit.sums) for k, fit in fits.items() if k != registration.reference]
-            model = motion.best_model(pairs, anchor, _PENALTY * motion.overconfidence(footage.burst.metadata, registration))
-        stretch = T("stretch", 1.3) if 0 < done < rounds - 1 else 1.0
+            model = motion.best_model(
+                pairs, anchor, _PENALTY * motion.overconfidence(footage.burst.metadata, registration)
+            )
+        stretch = 1.3 if 0 < done < rounds - 1 else 1.0
         steps = {k: motion.step(registration.frames[k], fit.sums, model, anchor, stretch) for k, fit in fits.items()}
         reference = steps[registration.reference].frame
         moved = {
-            k: motion.with_errors(motion.relative_to(step.frame, reference), _against(fits, k, registration), model, anchor)
+            k: motion.with_errors(
+                motion.relative_to(step.frame, reference), _against(fits, k, registration), model, anchor
+            )
             for k, step in steps.items()
         }
         if judging:
@@ -130,7 +134,7 @@ def refine(footage: Footage, refiner: Refiner, rounds: int = 6) -> Job[Registrat
             pattern = defects.fixed_pattern(now, refiner.planes)
             registration = replace(registration, sensor=replace(registration.sensor, fixed_pattern=pattern))
         yield Iteration(STAGE, done + 1, rounds, registration)
-        if done >= 2 and np.median([step.distance for step in steps.values()]) < T("still", 0.002):
+        if done >= 2 and np.median([step.distance for step in steps.values()]) < 0.002:
             break
     if others := [k for k in registration.used if k not in frames]:
         now = footage.knowing(registration)
@@ -165,7 +169,10 @@ def _compared(footage: Footage, refiner: Refiner, k: int, usual_blur: float) -> 
 def _judged(footage: Footage, k: int, frame: FrameEstimate, extra_blur: float) -> FrameEstimate:
     if extra_blur <= _BLURRED or k in footage.settings.forced or k == footage.registration.reference:
         return frame
-    reason, weight = f"blurred by about {math.sqrt(extra_blur):.1f} px more than the others", 0.5 * (_BLURRED / extra_blur) ** 2
+    reason, weight = (
+        f"blurred by about {math.sqrt(extra_blur):.1f} px more than the others",
+        0.5 * (_BLURRED / extra_blur) ** 2,
+    )
     if weight < 0.15 and len(footage.registration.used) > 4:
         return dropped(frame, reason)
     return replace(frame, weight=weight, reason=reason)

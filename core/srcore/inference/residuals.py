@@ -6,8 +6,9 @@ import numpy as np
 
 from srcore.estimates import Registration
 from srcore.geometry import Array
+from srcore.inference.brightness import solve_brightness
+from srcore.inference.plane import Window
 from srcore.inference.refinement import windows_of
-from srcore.inference.tile import Window, solve_brightness
 from srcore.jobs import Job
 from srcore.model import sensor
 from srcore.model.footage import Footage

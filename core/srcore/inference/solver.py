@@ -10,7 +10,6 @@ from srcore.model.imaging import DataTerm
 from srcore.model.precision import Precision, filtered, frequencies
 from srcore.model.priors import Prior
 from srcore.parallel import checkpoint
-from srcore.tune import T
 
 
 class Posterior:
@@ -49,7 +48,10 @@ class Posterior:
             length, previous = progress / curvature, progress
             cv2.scaleAdd(direction, length, picture, picture)
             gained += length * progress
-            if length * progress < reduction * gained or length**2 * _dot(direction, direction) < tolerance**2 * picture.size:
+            if (
+                length * progress < reduction * gained
+                or length**2 * _dot(direction, direction) < tolerance**2 * picture.size
+            ):
                 break
             cv2.scaleAdd(image, -length, residual, residual)
         return picture
@@ -74,7 +76,7 @@ def most_probable(data: DataTerm, prior: Prior, start: Array, rounds: int, toler
     if prior.is_gaussian:
         return Posterior(data, prior.near(start)).solve(target, start, 15 * rounds, tolerance / 10)
     for _ in range(rounds):
-        before, picture = picture, Posterior(data, prior.near(picture)).solve(target, picture, int(T("inner", 16)), tolerance, T("red", 0.03))
+        before, picture = picture, Posterior(data, prior.near(picture)).solve(target, picture, 16, tolerance, 0.03)
         if cv2.norm(picture, before) ** 2 < (2 * tolerance) ** 2 * picture.size:
             break
     return picture

@@ -17,11 +17,11 @@ from srcore.model import colour
 from srcore.model.footage import Footage
 from srcore.model.imaging import binned
 from srcore.parallel import gathered
-from srcore.tune import T
 from srcore.settings import Settings
 
 RING = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
 _CANDIDATES = 9
+_VIDEO_CORRELATION = 0.02
 
 
 def despiked(plane: Array) -> Array:
@@ -66,7 +66,7 @@ def survey(burst: Burst, settings: Settings) -> Job[Footage]:
         region.centre,
         IntensityScale((low + high) / 2, span),
         Hyperparameters(0.02, 1.0 if settings.prior == "gp" else 1.5, noise, 0.5 * settings.zoom),
-        sensor=Sensor(correlation=T('corr', 0.02) if burst.metadata.compression == "video" else 0.0),
+        sensor=Sensor(correlation=_VIDEO_CORRELATION if burst.metadata.compression == "video" else 0.0),
     )
     return Footage(burst, settings, registration.at(settings))
 
@@ -78,7 +78,9 @@ def _check_frame_numbers(burst: Burst, settings: Settings) -> None:
             raise SettingsError(f"there is no frame {k}: the frames are numbered 0 to {len(burst) - 1}")
     count = len(burst) - len(set(settings.excluded))
     if count < (1 if settings.method == "bicubic" else 2):
-        raise InputError(f"{burst.labels[0]}: at least two frames are needed, and there {'is one' if count else 'are none'}")
+        raise InputError(
+            f"{burst.labels[0]}: at least two frames are needed, and there {'is one' if count else 'are none'}"
+        )
 
 
 def _choose_reference(burst: Burst, settings: Settings) -> Job[int]:

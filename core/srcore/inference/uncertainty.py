@@ -8,14 +8,13 @@ import cv2
 import numpy as np
 
 from srcore.geometry import Array
-from srcore.inference.colour_tile import Tile
+from srcore.inference.plane import Plane
 from srcore.inference.solver import Posterior, data_spectrum
-from srcore.inference.tile import Plane
+from srcore.inference.tile import Tile
 from srcore.model.footage import Footage
 from srcore.model.psf import Psf
 from srcore.parallel import checkpoint
 from srcore.results import Uncertainty
-from srcore.tune import T
 
 DRAWS = 4
 
@@ -41,18 +40,21 @@ def data_noise(plane: Plane, count: int, rng: np.random.Generator) -> Array:
 
 
 def deviations(plane: Plane, count: int, rng: np.random.Generator, iterations: int) -> Array:
-    """(count, h, w): draws of the picture minus its mean."""
+    """(count, h, w): draws of the picture minus its mean.
+
+    They are not softened as the picture is, since the truth may be sharper than the prior prefers.
+    """
     posterior = posterior_of(plane)
     targets = (noise + posterior.precision.noise(rng) for noise in data_noise(plane, count, rng))
-    return np.array([Psf(plane.prior.softness * T('usoft', 0)).blur(posterior.solve(target, None, iterations)) for target in targets])
+    return np.array([posterior.solve(target, None, iterations) for target in targets])
 
 
 def tile_uncertainty(footage: Footage, tile: Tile, seed: Sequence[int]) -> Uncertainty:
     rng = np.random.default_rng(seed)
     variances = []
     for n, plane in enumerate(tile.planes):
-        squares = np.mean(deviations(plane, 2 if n else int(T("draws", DRAWS)), rng, int(T("uits", 10))) ** 2, axis=0)
-        variances.append(cv2.GaussianBlur(squares, (0, 0), T("usmooth", 1.5) * (1.5 if n else 1)))
+        squares = np.mean(deviations(plane, 2 if n else DRAWS, rng, 10) ** 2, axis=0)
+        variances.append(cv2.GaussianBlur(squares, (0, 0), 1.5 * (1.5 if n else 1)))
     picture = tile.planes[0].picture
     measured = _measured_share(tile.planes[0])
     variances[0] = variances[0] + _registration_variance(footage, picture, tile.planes[0].grid.zoom)
@@ -77,7 +79,7 @@ def _registration_variance(footage: Footage, picture: Array, zoom: float) -> Arr
     gx, gy = (cv2.Sobel(picture, -1, d, 1 - d, scale=1 / 8) for d in (1, 0))
     width = registration.values.psf_width
     # The evidence cannot tell the blur from the scene's own softness to better than a tenth or so.
-    doubt = 0.0 if footage.settings.psf_width is not None else np.hypot(registration.errors.psf_width, T("psfdoubt", 0.1) * width)
+    doubt = 0.0 if footage.settings.psf_width is not None else np.hypot(registration.errors.psf_width, 0.1 * width)
     by_blur = np.float32(width * doubt / 2) * cv2.Laplacian(cv2.GaussianBlur(picture, (3, 3), 0), -1)
     return np.float32(position) * (gx * gx + gy * gy) + cv2.GaussianBlur(by_blur * by_blur, (0, 0), 1)
 

@@ -9,11 +9,13 @@ import numpy as np
 from scipy import fft
 
 from srcore.burst import Burst
-from srcore.geometry import Array, Box, Grid
+from srcore.geometry import Array, Box
+from srcore.inference.brightness import solve_brightness
 from srcore.inference.inspection import sample_phases
 from srcore.inference.patches import informative_boxes
+from srcore.inference.plane import Plane, Window
+from srcore.inference.reference import enlarged_reference
 from srcore.inference.solver import Posterior
-from srcore.inference.tile import Plane, Window, enlarged_reference, solve_brightness
 from srcore.jobs import Job
 from srcore.model import _priors
 from srcore.model.footage import Footage
@@ -65,14 +67,17 @@ def assess(burst: Burst, result: Result) -> Job[Verdict | None]:
 def _limit(footage: Footage) -> tuple[str, str]:
     """What holds the resolution back, and what would help."""
     registration = footage.registration
-    phases = np.concatenate([sample_phases(registration, tuple(p)) [None] for p in footage.region.corners])
+    phases = np.concatenate([sample_phases(registration, tuple(p))[None] for p in footage.region.corners])
     bunching = np.abs(np.exp(2j * np.pi * phases).mean(1)).max(-1).min()
     if registration.zoom < _REAL_GAIN:
         return "the zoom leaves no room for finer detail", "a higher zoom may show more"
     if bunching > 0.85:
         return "the frames hardly move in at least one direction", "more motion between frames would help"
     if registration.psf_sigma > 0.55:
-        return "the frames are too blurred to hold finer detail", "sharper focus would help, and a lower zoom loses nothing"
+        return (
+            "the frames are too blurred to hold finer detail",
+            "sharper focus would help, and a lower zoom loses nothing",
+        )
     return "noise hides the finer detail", "more frames would help"
 
 
@@ -92,8 +97,10 @@ def _trial(footage: Footage, box: Box) -> _Trial:
             predictions = blurred.predict(samples)[kept], interpolated[kept], samples.value[kept].mean()
             errors.append([np.mean((samples.value[kept] - prediction) ** 2) for prediction in predictions])
     ours, bicubic, flat = np.median(errors, axis=0) if errors else (0.0, 0.0, 1.0)
-    share = len(registration.used) / max(len(frames) - len(held), 1)
-    return _Trial(ours, bicubic, flat, _resolution(plane, window, share / (1 + registration.sensor.correlation * share)))
+    whole, part = (
+        count * registration.independence(count) for count in (len(registration.used), len(frames) - len(held))
+    )
+    return _Trial(ours, bicubic, flat, _resolution(plane, window, whole / part))
 
 
 def _resolution(plane: Plane, window: Window, more_data: float) -> float:
@@ -110,5 +117,7 @@ def _resolution(plane: Plane, window: Window, more_data: float) -> float:
     down, across = np.meshgrid(*(frequencies(side) * zoom / np.pi for side in given.shape), indexing="ij")
     near_an_axis = np.minimum(down, across) < 0.5
     bands = (np.maximum(down, across) / 0.1).astype(int)[near_an_axis]
-    passed: Array = np.bincount(bands, (given * found)[near_an_axis]) / (np.bincount(bands, (given**2)[near_an_axis]) + 1e-12)
+    passed: Array = np.bincount(bands, (given * found)[near_an_axis]) / (
+        np.bincount(bands, (given**2)[near_an_axis]) + 1e-12
+    )
     return min(0.1 * float(np.count_nonzero(passed > 0.5)), zoom)

@@ -84,10 +84,7 @@ def _entries(path: Path, pages: list[Page], channel: int | None) -> list[Entry]:
             raise InputError(f"{path.name}: it has {chosen[1]} channels, so there is no channel {channel}")
         suffix = f", channel {chosen[0]}"
     numbered = len(pages) > 1
-    return [
-        Entry(path, path.name + (f" frame {k}" if numbered else "") + suffix, page)
-        for k, page in enumerate(pages)
-    ]
+    return [Entry(path, path.name + (f" frame {k}" if numbered else "") + suffix, page) for k, page in enumerate(pages)]
 
 
 def typical_entry(entries: Sequence[Entry]) -> Entry:

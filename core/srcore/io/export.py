@@ -13,7 +13,6 @@ from srcore.io.pages import RESULT_MARK
 from srcore.io.writers import WRITERS, Tags, Writer
 
 
-
 def writer_for(path: Path, depth: Depth | None = None) -> Writer:
     if not (writer := WRITERS.get(path.suffix.lower())):
         raise SettingsError(f"{path}: a picture's name must end in one of {', '.join(WRITERS)}")

@@ -19,6 +19,4 @@ def check_frame_size(name: str, shape: Shape) -> None:
 
 def check_frame_count(name: str, count: int) -> None:
     if count > MOST_FRAMES:
-        raise InputError(
-            f"{name}: {count} frames are over the limit of {MOST_FRAMES}: choose a first and a last frame"
-        )
+        raise InputError(f"{name}: {count} frames are over the limit of {MOST_FRAMES}: choose a first and a last frame")

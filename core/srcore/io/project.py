@@ -111,14 +111,18 @@ def save_project(path: Path, project: Project, burst: Burst) -> Job[None]:
     project = _with_paths(replace(project, hashes=(yield from _hashed(files))), relative)
     text = msgspec.json.encode(project, enc_hook=_encode)
     with atomic_write(path, files) as file:
-        file.write(msgspec.json.format(msgspec.json.encode(_Envelope(VERSION, _checksum(text), msgspec.Raw(text))), indent=1))
+        file.write(
+            msgspec.json.format(msgspec.json.encode(_Envelope(VERSION, _checksum(text), msgspec.Raw(text))), indent=1)
+        )
 
 
 def read_project(path: Path) -> Project:
     with reading(path.name):
         envelope = msgspec.json.decode(path.read_bytes(), type=_Envelope)
         if envelope.srgui_project > VERSION:
-            raise InputError(f"{path.name}: a newer srgui saved it, in format {envelope.srgui_project}; update to open it")
+            raise InputError(
+                f"{path.name}: a newer srgui saved it, in format {envelope.srgui_project}; update to open it"
+            )
         if envelope.checksum != _checksum(envelope.project):
             raise ValueError("its checksum is wrong, so it has been altered")
         project = msgspec.json.decode(envelope.project, type=Project, dec_hook=_decode)

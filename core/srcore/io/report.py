@@ -33,16 +33,27 @@ def write_report(path: Path, burst: Burst, result: Result, trace: Trace | None =
         parts.append(figure(sigma, (0, top), f"Standard deviation: black is 0, white is {top:.3g} {unit}"))
         parts.append(figure(errors.measured, (0, 1), "Fine detail: white is measured, black is assumed"))
     values, deviations = asdict(registration.values), asdict(registration.errors)
-    settings = {**vars(result.settings), "prior_file": result.settings.prior_file and Path(result.settings.prior_file).name}
+    settings = {
+        **vars(result.settings),
+        "prior_file": result.settings.prior_file and Path(result.settings.prior_file).name,
+    }
     parts += [
         heading("Estimates"),
-        paragraph(f"Reference: frame {registration.reference}. Motion: {registration.motion_model}. Blur: {registration.psf_shape}, standard deviation {registration.psf_sigma:.3f} input pixels."),
+        paragraph(
+            f"Reference: frame {registration.reference}. Motion: {registration.motion_model}. Blur: {registration.psf_shape}, standard deviation {registration.psf_sigma:.3f} input pixels."
+        ),
         table(("name", "value", "±"), [(name, float(values[name]), float(deviations[name])) for name in values]),
         svg(run_charts(registration, trace)),
         heading("Frames"),
-        table(_FRAME_COLUMNS, ([record.get(name, "") for name in _FRAME_COLUMNS] for record in frame_records(burst, result))),
+        table(
+            _FRAME_COLUMNS,
+            ([record.get(name, "") for name in _FRAME_COLUMNS] for record in frame_records(burst, result)),
+        ),
         heading("Settings"),
-        table(("name", "value"), [(name, "automatic" if value is None else value or "none") for name, value in settings.items()]),
+        table(
+            ("name", "value"),
+            [(name, "automatic" if value is None else value or "none") for name, value in settings.items()],
+        ),
         heading("Inputs"),
         table(("file", "SHA-256"), [(file.name, sha256(file)) for file in burst.paths]),
         paragraph(f"Made by srgui {program_version()}."),

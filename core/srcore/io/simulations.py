@@ -37,7 +37,12 @@ def save_simulation(folder: Path, simulation: Simulation) -> Job[list[Path]]:
     with atomic_write(answers / "truth.tif") as file:
         writer_for(answers / "truth.tif").write(file, simulation.truth, Tags())
     matrices = [matrix.tolist() for matrix in simulation.matrices]
-    facts = {"camera": simulation.camera, "psf_sigma": simulation.psf_sigma, "matrices": matrices, "gains": simulation.gains}
+    facts = {
+        "camera": simulation.camera,
+        "psf_sigma": simulation.psf_sigma,
+        "matrices": matrices,
+        "gains": simulation.gains,
+    }
     with atomic_write(answers / "truth.json") as file:
         file.write(msgspec.json.format(msgspec.json.encode(facts)))
     return paths

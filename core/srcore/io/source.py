@@ -128,9 +128,7 @@ def _mean_of(path: Path | None, channel: int | None) -> Job[Calibration | None]:
     return Calibration(path, (total / len(burst)).astype(np.float32))
 
 
-def _defer(
-    entries: dict[int, Entry], corrections: Corrections, masks: Masks
-) -> tuple[list[str], list[Reader], bool]:
+def _defer(entries: dict[int, Entry], corrections: Corrections, masks: Masks) -> tuple[list[str], list[Reader], bool]:
     """Labels, readers that decode on first use, and whether the frames are RGB."""
 
     def decode(k: int) -> Frame:

@@ -15,11 +15,13 @@ from srcore.geometry import Array, Grid
 from srcore.model import _priors
 from srcore.model.precision import Cellwise, Precision, Spectral, frequencies, laplacian
 from srcore.settings import Settings
-from srcore.tune import T
 
 NATURAL_LENGTH = 1.5  # r of a picture that looks sharp but not jagged, in its own pixels
 OCTAVES = 5
 GROWTH = 0.7  # A_m ∝ r_m^GROWTH imitates the spectrum of natural pictures
+_SOFTNESS = 0.38  # the standard deviation of the picture's own blur, over r
+_FLAT_SHARE = 0.08  # slopes whose square is under this share of the mean count as flat
+_STRENGTH = 0.4  # over the zoom: the finer the grid, the less each cell says that its neighbours do not
 _CONTRAST_LENGTH = 32  # the multi-scale prior has variance A in the octave of this many input pixels
 
 
@@ -110,30 +112,31 @@ class EdgePreserving:
     is_gaussian = False
 
     def near(self, picture: Array) -> Cellwise:
+        # Even the steepest edge keeps a little weight, or a blur that is too wide would ring without bound.
+        weakest = 0.003 * self.strength / self.floor
+        return Cellwise(_priors.inverse_tensors(self._pooled(picture), self.floor, self.strength, weakest))
+
+    def _pooled(self, picture: Array) -> Array:
         products = _priors.slope_products(picture)
         if self.guide is not None:
             products += self.guide
         for plane in products:
             cv2.GaussianBlur(plane, (5, 5), 1, plane)
-        return Cellwise(_priors.inverse_tensors(products, self.floor, self.strength, T('weakest', 0.003) * self.strength / self.floor))
+        return products
 
     def spread_near(self, picture: Array, data_spectrum: Array) -> Cellwise:
         """The mode lacks the slopes that the data cannot see, so a natural spectrum puts them back."""
         curvature = laplacian(picture.shape) + np.float32(1e-4)
-        slopes = curvature ** (-GROWTH / 2) * np.exp(-curvature * T("upre", 1.0) ** 2)
-        power = curvature ** (-1 - GROWTH / 2) * (self.floor * T("upow", 20))
+        slopes = curvature ** (-GROWTH / 2) * np.exp(-curvature)
+        power = curvature ** (-1 - GROWTH / 2) * (self.floor * 20)
         seen = data_spectrum * power / (data_spectrum * power + 1)
-        unseen = min(float(slopes.sum() / ((slopes * seen).sum() + 1e-9)) ** T("uexp", 2.7), T("ucap", 12))
-        products = _priors.slope_products(cv2.GaussianBlur(picture, (0, 0), T("upre", 1.0)))
-        if self.guide is not None:
-            products += self.guide
-        products[:2] += T("uiso", 0.3) * (products[0] + products[1])
-        for plane in products:
-            cv2.GaussianBlur(plane, (5, 5), 1, plane)
-        return Cellwise(_priors.inverse_tensors(products, self.floor * T("ufloor", 0.5), T("ustrength", 0.5) / unseen, 0))
+        unseen = min(float(slopes.sum() / ((slopes * seen).sum() + 1e-9)) ** 2.7, 8)
+        products = self._pooled(cv2.GaussianBlur(picture, (0, 0), 1))
+        products[:2] += 0.3 * (products[0] + products[1])  # True edges are more ragged than the mode's.
+        return Cellwise(_priors.inverse_tensors(products, self.floor * 0.5, 0.55 / unseen, 0.0))
 
     def given(self, picture: Array) -> Cellwise:
-        return replace(self, strength=T("gstrength", 1.0)).near(picture)
+        return replace(self, strength=1.0).near(picture)
 
 
 def prior_on(grid: Grid, settings: Settings, registration: Registration) -> Prior:
@@ -144,19 +147,19 @@ def prior_on(grid: Grid, settings: Settings, registration: Registration) -> Prio
         return GaussianProcess(kernels(settings.prior, values.prior_variance, length, zoom, OCTAVES + 3))
     variances, lengths = kernels("multiscale", values.prior_variance, NATURAL_LENGTH, zoom).T
     slope_variance = float(np.sum(2 * variances * (1 - np.exp(-1 / lengths**2))))
-    softness = length * T("soft", 0.38)
+    softness = length * _SOFTNESS
     if settings.prior == "membrane":
         return Membrane(2 * slope_variance, softness)
     if settings.prior == "learned":
         from srcore.model.potentials import load_potentials
 
         return load_potentials(Path(settings.prior_file or "")).prior(slope_variance, softness)
-    return EdgePreserving(T("floor", 0.08) * slope_variance, T("strength", 0.1) * (4 / zoom) ** T("zpow", 1), softness)
+    return EdgePreserving(_FLAT_SHARE * slope_variance, _STRENGTH / zoom, softness)
 
 
 def for_chroma(prior: Prior, luma: Array) -> Prior:
     """Colour varies less than brightness, and mostly at the same edges."""
     if not isinstance(prior, EdgePreserving):
         return prior
-    guide = _priors.slope_products(luma) * np.float32(T("guide", 0.05))
-    return replace(prior, floor=prior.floor * T("cfloor", 0.05), strength=T("cstrength", 0.3), softness=0.0, guide=guide)
+    guide = _priors.slope_products(luma) * np.float32(0.05)
+    return replace(prior, floor=prior.floor * 0.05, strength=0.3, softness=0.0, guide=guide)

@@ -15,7 +15,6 @@ from srcore.geometry import Array
 from srcore.model import _sensor
 from srcore.model.footage import Footage
 from srcore.model.imaging import Samples
-from srcore.tune import T
 
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
@@ -42,8 +41,8 @@ def with_noise_model(footage: Footage, seen: Comparison) -> Samples:
     """The samples with the precision that they have if they are inliers."""
     registration, sensor = footage.registration, footage.registration.sensor
     # The reference cannot be misregistered, so it wins beside edges.
-    edge_error = sensor.edge_error * (T("refedge", 0.5) if seen.samples.frame == registration.reference else 1)
-    edge_variance = (T("edgew", 1) * edge_error / registration.sample_noise) ** 2
+    edge_error = sensor.edge_error * (0.5 if seen.samples.frame == registration.reference else 1)
+    edge_variance = (edge_error / registration.sample_noise) ** 2
     weight = _sensor.precisions(seen.weight, seen.predicted, seen.contrast, sensor.noise_slope, edge_variance)
     return replace(seen.samples, weight=weight)
 
@@ -65,7 +64,7 @@ def agreement_with_picture(footage: Footage, seen: Comparison, spare_reference: 
         deviations = seen.residual * np.sqrt(seen.weight)
         share = ScaleMixture(registration.sensor.mixture).precision(deviations).astype(np.float32)
     else:
-        tolerance = max(T("k2", 1.0) * registration.sensor.edge_error, T("k2min", 0.02))
+        tolerance = max(registration.sensor.edge_error, 0.02)
         share = _inliers(footage, seen, seen.residual, 1, tolerance, spare_reference)
     # A clipped sample only says that the scene is at least that bright.
     level = footage.clipping_level(seen.samples.frame)
@@ -74,7 +73,14 @@ def agreement_with_picture(footage: Footage, seen: Comparison, spare_reference: 
     return share
 
 
-def _inliers(footage: Footage, seen: Comparison, residual: Array, noise_share: float, tolerance: float, spare_reference: bool = True) -> Array:
+def _inliers(
+    footage: Footage,
+    seen: Comparison,
+    residual: Array,
+    noise_share: float,
+    tolerance: float,
+    spare_reference: bool = True,
+) -> Array:
     registration = footage.registration
     if footage.settings.noise_model == "gaussian" or (spare_reference and seen.samples.frame == registration.reference):
         return np.ones_like(residual)
@@ -82,4 +88,4 @@ def _inliers(footage: Footage, seen: Comparison, residual: Array, noise_share: f
     variance = noise_share * brightest * (registration.sample_noise / registration.frames[seen.samples.frame].gain) ** 2
     own = _sensor.surprise(residual, seen.weight, seen.contrast, variance, tolerance)
     pooled = cv2.GaussianBlur(np.minimum(own, 20), (5, 5), 0)
-    return _sensor.inlier_share(own, pooled, T("usual", 2.0))
+    return _sensor.inlier_share(own, pooled, 2.0)

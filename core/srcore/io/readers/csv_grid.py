@@ -43,7 +43,9 @@ def _grid(name: str, lines: list[str]) -> Array:
     delimiter = next((mark for mark in (";", "\t", "|", ", ") if mark in body), "," if "," in body else " ")
     if delimiter == ", ":
         delimiter = ","
-    cells = csv.reader((line.strip() if delimiter == " " else line for line in lines), delimiter=delimiter, skipinitialspace=True)
+    cells = csv.reader(
+        (line.strip() if delimiter == " " else line for line in lines), delimiter=delimiter, skipinitialspace=True
+    )
     rows = {n + 1: [_number(cell) for cell in row] for n, row in enumerate(cells) if any(cell.strip() for cell in row)}
     numeric = {n: row for n, row in rows.items() if sum(v is not None and v == v for v in row) > max(len(row) // 2, 2)}
     if len(numeric) < 2:

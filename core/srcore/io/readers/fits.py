@@ -13,7 +13,9 @@ from srcore.io.pages import RESULT_MARK, Page, as_frame, bayer_at
 
 def read(path: Path) -> list[Page]:
     with path.open("rb") as file, fits.open(file) as units:
-        pictures = [(n, unit.header, unit.shape) for n, unit in enumerate(units) if unit.is_image and len(unit.shape) > 1]
+        pictures = [
+            (n, unit.header, unit.shape) for n, unit in enumerate(units) if unit.is_image and len(unit.shape) > 1
+        ]
     if not pictures:
         return []
     number, header, shape = next((p for p in pictures if p[1].get("EXTNAME") == "SCI"), pictures[0])

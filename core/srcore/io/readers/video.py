@@ -83,7 +83,9 @@ def _play(path: Path, start: float, interlaced: bool, first: int) -> Generator[C
         fields = ((1, 0) if bottom_first else (0, 1)) if interlaced else ()
         convert = partial(_frames, VideoReformatter(), fields)
         period, reached = 1 / frame_rate(stream), None
-        pictures = _from_time(container, stream, start, (first - 0.5) * period) if first else _decoded(container, stream)
+        pictures = (
+            _from_time(container, stream, start, (first - 0.5) * period) if first else _decoded(container, stream)
+        )
         for picture in pictures:
             reached = reached if picture is None else picture.time
             yield partial(convert, picture)
