@@ -26,7 +26,7 @@ _MOST_FRAMES = 20  # that make the picture; the others are only compared with it
 _WHOLE_AREA = 170 * 170
 _WINDOW_SIDE, _WINDOWS = 56, 6
 _PENALTY = 4.0
-_BLURRED = 0.15  # extra variance, in pixels², from which a frame counts for less
+_BLURRED = 0.09  # extra variance, in pixels², from which a frame counts for less
 
 
 def windows_of(footage: Footage) -> list[Window]:
@@ -167,12 +167,11 @@ def _compared(footage: Footage, refiner: Refiner, k: int, usual_blur: float) -> 
 
 
 def _judged(footage: Footage, k: int, frame: FrameEstimate, extra_blur: float) -> FrameEstimate:
-    if extra_blur <= _BLURRED or k in footage.settings.forced or k == footage.registration.reference:
+    registration = footage.registration
+    excess = extra_blur / max(_BLURRED, registration.psf_sigma**2 / 2)
+    if excess <= 1 or k in footage.settings.forced or k == registration.reference:
         return frame
-    reason, weight = (
-        f"blurred by about {math.sqrt(extra_blur):.1f} px more than the others",
-        0.5 * (_BLURRED / extra_blur) ** 2,
-    )
-    if weight < 0.15 and len(footage.registration.used) > 4:
+    reason = f"blurred by about {math.sqrt(extra_blur):.1f} px more than the others"
+    if excess > 4 and len(registration.used) > 4:
         return dropped(frame, reason)
-    return replace(frame, weight=weight, reason=reason)
+    return replace(frame, weight=0.3 / excess**2, reason=reason)
