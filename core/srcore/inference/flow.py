@@ -169,7 +169,7 @@ def _improve(
     dx, dy = own[..., 0], own[..., 1]
     bx, by = bx + (xx + damping) * dx + xy * dy, by + xy * dx + (yy + damping) * dy
     data = np.stack([xx + damping + towards_zero, yy + damping + towards_zero, xy, bx, by])
-    usual = np.float32(0.002 * spacing) ** 2
+    usual = np.float32(0.003 * spacing) ** 2
     penalty = PENALTIES[footage.settings.flow_penalty]
     for _ in range(2):
         down, across = (penalty((np.diff(own, axis=axis) ** 2).sum(-1) / usual) / usual for axis in (0, 1))

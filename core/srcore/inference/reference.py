@@ -66,7 +66,8 @@ def with_aliasing_forgiven(footage: Footage, plane: Plane, shares: list[Array]) 
     found, data, grid = plane.samples, plane.data, plane.grid
     own = next((samples for samples in found if samples.frame == footage.registration.reference), None)
     doubted = sum(np.count_nonzero(share < 0.3) for share in shares)
-    if not own or len(found) < 8 or doubted < 8 * len(found):
+    # A picture can be bent to fit a few frames whatever they show.
+    if not own or len(found) < 12 or doubted < 8 * len(found):
         return shares
     for samples, share in zip(found, shares, strict=True):
         checkpoint()
