@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from srcore.errors import InputError
 from srcore.io.atomic import writing
 from srcore.io.outputs import OUTPUTS, Run
 from srcore.io.source import Source, open_burst
-from srcore.jobs import Job, Progress
+from srcore.jobs import Job, Progress, relayed
 from srcore.settings import Settings
 
 
@@ -32,14 +31,16 @@ def run_batch(sources: Sequence[Source], settings: Settings, folder: Path, suffi
     outcomes: list[Outcome] = []
     for number, source in enumerate(sources, 1):
         name = source.paths[0].absolute().stem
+        path, prefix = _unused(folder, name, suffix), f"{number}/{len(sources)} {name}: "
         try:
-            with closing(_one(source, settings, _unused(folder, name, suffix), outcomes)) as job:
-                for progress in job:
-                    stage = progress.stage and f"{number}/{len(sources)} {name}: {progress.stage}"
-                    yield Progress(stage, progress.done, progress.total)
+            outcomes.append(Outcome(name, path, (yield from _prefixed(_one(source, settings, path), prefix))))
         except Exception as error:
             outcomes.append(Outcome(name, None, str(error) if isinstance(error, InputError) else repr(error)))
     return outcomes
+
+
+def _prefixed(job: Job[str], prefix: str) -> Job[str]:
+    return relayed(job, lambda step: Progress(step.stage and prefix + step.stage, step.done, step.total))
 
 
 def _unused(folder: Path, name: str, suffix: str) -> Path:
@@ -50,11 +51,10 @@ def _unused(folder: Path, name: str, suffix: str) -> Path:
     return path
 
 
-def _one(source: Source, settings: Settings, path: Path, outcomes: list[Outcome]) -> Job[None]:
+def _one(source: Source, settings: Settings, path: Path) -> Job[str]:
     burst = yield from open_burst(source)
     OUTPUTS["output"].check(path, burst, settings.grid(burst.shape))
     run = Run(burst, (yield from pipeline.super_resolve(burst, settings)))
     OUTPUTS["output"].write(path, run)
     OUTPUTS["report"].write(path.with_suffix(".json"), run)
-    verdict = run.result.verdict
-    outcomes.append(Outcome(source.paths[0].absolute().stem, path, verdict.sentence if verdict else "Done."))
+    return run.result.verdict.sentence if run.result.verdict else "Done."

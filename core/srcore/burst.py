@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -66,6 +66,10 @@ class Burst:
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    def part(self, frames: range) -> Burst:
+        """Some of the frames, numbered from 0."""
+        return replace(self, labels=tuple(self.labels[k] for k in frames), read=lambda k: self.read(frames[k]))
 
     @classmethod
     def from_arrays(cls, arrays: Sequence[Array] | Array, metadata: Metadata | None = None) -> Burst:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Generator
+from contextlib import closing
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -40,24 +41,31 @@ Job = Generator[Progress, None, T]
 HEARTBEAT = Progress("", 0, 0)  # reports nothing; it is only a chance to stop
 
 
-def finish(job: Job[T], on_progress: Callable[[Progress], object] = lambda _: None) -> T:
-    """Run a job to its end and return what it returns."""
-    try:
+def relayed(job: Job[T], change: Callable[[Progress], Progress]) -> Job[T]:
+    """The job, with each of its reports passed through a function."""
+    with closing(job):
         while True:
-            on_progress(next(job))
-    except StopIteration as end:
-        return end.value
-    finally:
-        job.close()
+            try:
+                progress = next(job)
+            except StopIteration as end:
+                return end.value
+            yield change(progress)
+
+
+def watched(job: Job[T], on_progress: Callable[[Progress], object]) -> Job[T]:
+    return relayed(job, lambda progress: (on_progress(progress), progress)[1])
 
 
 def quietly(job: Job[T]) -> Job[T]:
     """A job that is part of a larger step: it can be stopped, but does not move the progress bar."""
-    try:
-        while True:
-            next(job)
-            yield HEARTBEAT
-    except StopIteration as end:
-        return end.value
-    finally:
-        job.close()
+    return relayed(job, lambda _: HEARTBEAT)
+
+
+def finish(job: Job[T], on_progress: Callable[[Progress], object] = lambda _: None) -> T:
+    """Run a job to its end and return what it returns."""
+    steps = watched(job, on_progress)
+    while True:
+        try:
+            next(steps)
+        except StopIteration as end:
+            return end.value

@@ -14,7 +14,7 @@ import numpy as np
 from srcore.burst import Burst, Frame, Metadata
 from srcore.errors import InputError, SettingsError
 from srcore.geometry import Array, Box, Shape, local_scale, magnification, project, translation
-from srcore.settings import RANGES
+from srcore.settings import RANGES, Settings
 
 CAMERA_RANGES: dict[str, tuple[float, float]] = {
     "frames": (1, 10_000),
@@ -106,6 +106,13 @@ class Simulation:
     @property
     def psf_sigma(self) -> float:
         return self.camera.psf_sigma
+
+    def truth_for(self, settings: Settings) -> Array | None:
+        """The truth, if these settings put the result on its grid."""
+        fits = (settings.zoom, settings.reference) == (self.camera.zoom, 0) and not (
+            settings.region or settings.corners
+        )
+        return self.truth if fits else None
 
     @property
     def psf_width(self) -> float:

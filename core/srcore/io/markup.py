@@ -32,10 +32,13 @@ def paragraph(text: str) -> str:
     return f"<p>{escape(text)}</p>"
 
 
+def cell_text(cell: object) -> str:
+    return f"{cell:.4g}" if isinstance(cell, float) else str(cell)
+
+
 def table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     def row(cells: Sequence[object], tag: str) -> str:
-        texts = (f"{cell:.4g}" if isinstance(cell, float) else str(cell) for cell in cells)
-        return "<tr>" + "".join(f"<{tag}>{escape(text)}</{tag}>" for text in texts) + "</tr>"
+        return "<tr>" + "".join(f"<{tag}>{escape(cell_text(cell))}</{tag}>" for cell in cells) + "</tr>"
 
     return "<table>" + row(columns, "th") + "".join(row(cells, "td") for cells in rows) + "</table>"
 

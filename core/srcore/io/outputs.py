@@ -13,10 +13,10 @@ from srcore.errors import SettingsError
 from srcore.geometry import Grid
 from srcore.io.atomic import atomic_write, check_destination
 from srcore.io.estimates import ESTIMATE_SUFFIXES, check_suffix, write_estimates
-from srcore.io.export import check_image, tags_of, write_image
+from srcore.io.export import check_image, write_image
 from srcore.io.levels import Depth
-from srcore.io.pages import RESULT_MARK
-from srcore.io.writers import WRITERS, tiff_options
+from srcore.io.writers import WRITERS
+from srcore.parallel import checkpoint
 from srcore.results import Result, Uncertainty
 from srcore.trace import Trace
 
@@ -72,19 +72,15 @@ def _side_by_side(path: Path, run: Run) -> None:
 
 
 def _aligned(path: Path, run: Run) -> None:
-    """One float page per used frame, at the frames' own resolution."""
-    import tifffile
-
+    """One picture per used frame, at the frames' own resolution."""
     from srcore.inference.inspection import aligned_frame
+    from srcore.io.sequences import sequence_writer
 
-    burst, registration = run.burst, run.result.registration
-    grid = replace(run.result.settings, zoom=1).grid(burst.shape)
-    shape = (len(registration.used), *grid.shape, *((3,) if burst.colour else ()))
-    check_destination(path, burst.paths, 4 * int(np.prod(shape)))
-    pages = (aligned_frame(burst, registration, k, grid).astype(np.float32) for k in registration.used)
-    options = tiff_options(burst.colour, tags_of(burst.metadata, burst.colour, 1, RESULT_MARK))
-    with atomic_write(path) as file:
-        tifffile.imwrite(file, pages, shape=shape, dtype=np.float32, **options)
+    registration, grid = run.result.registration, replace(run.result.settings, zoom=1).grid(run.burst.shape)
+    with sequence_writer(path, run.burst, 1) as write:
+        for k in registration.used:
+            checkpoint()
+            write(aligned_frame(run.burst, registration, k, grid))
 
 
 def _plots(path: Path, run: Run) -> None:
@@ -110,7 +106,7 @@ OUTPUTS = {
     "sigma": Output("Error map", _FLOATS, _sigma, needs_uncertainty=True),
     "measured": Output("Map of measured detail", _FLOATS, _measured, needs_uncertainty=True),
     "side_by_side": Output("Bicubic and result side by side", _PICTURES, _side_by_side),
-    "aligned": Output("Aligned frames", (".tif", ".tiff"), _aligned),
+    "aligned": Output("Aligned frames", (".tif", ".tiff", ".mp4"), _aligned),
     "report": Output("Estimates", ESTIMATE_SUFFIXES, _estimates),
     "plots": Output("Plots", (".svg",), _plots),
     "html": Output("Report", (".html",), _report),

@@ -93,6 +93,18 @@ class DataTerm:
             self._planes = {psf: _imaging.planes_of(sums) for psf, sums in self._sums.items()}
         return self._planes
 
+    def fade(self, kept: Array, picture: Array) -> None:
+        """Keep a share of the precision at each pixel, without moving the answer away from `picture`."""
+        root = np.pad(np.sqrt(kept), 2)
+        for psf, sums in self._sums.items():
+            coefficients = psf.spline_coefficients(picture)
+            unexplained = sums[..., -1] - _stencil_times(self._stencils[psf], coefficients)
+            for lane in range(_imaging.STENCIL_LANES - 1):
+                dy, dx = divmod(lane + 2, 5)
+                sums[..., lane] *= root[2:-2, 2:-2] * root[2 + dy :, dx:][: self.shape[0], : self.shape[1]]
+            sums[..., -1] = _stencil_times(_imaging.planes_of(sums), coefficients) + kept * unexplained
+        self._planes, self._densities = {}, {}
+
     def apply(self, picture: Array) -> Array:
         total = np.zeros_like(picture)
         for psf, planes in self._stencils.items():

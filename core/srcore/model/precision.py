@@ -69,4 +69,28 @@ class Cellwise:
         return _priors.spread_cells(np.stack([root * first, along_y, np.sqrt(xx + yy) * twist]))
 
 
-Precision = Spectral | Cellwise
+@dataclass(frozen=True, eq=False)
+class Pairwise:
+    """Σ w·d² over the differences d between neighbours. `weights` are those down, then those across."""
+
+    weights: tuple[Array, Array]
+
+    @property
+    def spectrum(self) -> Array:
+        down, across = self.weights
+        return np.float32(0.35 * (down.mean() + across.mean())) * laplacian((len(across), down.shape[1]))
+
+    def apply(self, picture: Array) -> Array:
+        return _divergence([weight * np.diff(picture, axis=axis) for axis, weight in enumerate(self.weights)])
+
+    def noise(self, rng: np.random.Generator) -> Array:
+        """A draw whose covariance is this precision."""
+        return _divergence([np.sqrt(weight) * rng.standard_normal(weight.shape, np.float32) for weight in self.weights])
+
+
+def _divergence(fluxes: list[Array]) -> Array:
+    zero = np.float32(0)
+    return -np.diff(fluxes[0], 1, 0, zero, zero) - np.diff(fluxes[1], 1, 1, zero, zero)
+
+
+Precision = Spectral | Cellwise | Pairwise

@@ -13,7 +13,9 @@ import numpy as np
 from srcore.estimates import Registration
 from srcore.geometry import Array, Grid
 from srcore.model import _priors
-from srcore.model.precision import Cellwise, Precision, Spectral, frequencies, laplacian
+from srcore.model.mixture import ScaleMixture
+from srcore.model.potentials import load_potential
+from srcore.model.precision import Cellwise, Pairwise, Precision, Spectral, frequencies, laplacian
 from srcore.settings import Settings
 
 NATURAL_LENGTH = 1.5  # r of a picture that looks sharp but not jagged, in its own pixels
@@ -22,6 +24,7 @@ GROWTH = 0.7  # A_m ∝ r_m^GROWTH imitates the spectrum of natural pictures
 _SOFTNESS = 0.38  # the standard deviation of the picture's own blur, over r
 _FLAT_SHARE = 0.08  # slopes whose square is under this share of the mean count as flat
 _STRENGTH = 0.4  # over the zoom: the finer the grid, the less each cell says that its neighbours do not
+_TEMPERING = 0.2
 _CONTRAST_LENGTH = 32  # the multi-scale prior has variance A in the octave of this many input pixels
 
 
@@ -139,6 +142,27 @@ class EdgePreserving:
         return replace(self, strength=1.0).near(picture)
 
 
+@dataclass(frozen=True)
+class Learned:
+    """A pairwise MRF whose potential is a scale mixture, on differences in units of `slope`."""
+
+    potential: ScaleMixture
+    slope: float
+    softness: float
+    is_gaussian = False
+
+    def near(self, picture: Array) -> Pairwise:
+        down, across = (self.potential.precision(np.diff(picture, axis=axis) / self.slope) for axis in (0, 1))
+        # Its mode is far smoother than a typical picture. A weaker prior puts the mode near the mean.
+        down, across = ((weight * (_TEMPERING / self.slope**2)).astype(np.float32) for weight in (down, across))
+        return Pairwise((down, across))
+
+    given = near
+
+    def spread_near(self, picture: Array, data_spectrum: Array) -> Precision:
+        return self.near(picture)
+
+
 def prior_on(grid: Grid, settings: Settings, registration: Registration) -> Prior:
     """The settings' prior, in the pixels of any grid."""
     values, zoom = registration.values, grid.zoom
@@ -151,9 +175,7 @@ def prior_on(grid: Grid, settings: Settings, registration: Registration) -> Prio
     if settings.prior == "membrane":
         return Membrane(2 * slope_variance, softness)
     if settings.prior == "learned":
-        from srcore.model.potentials import load_potentials
-
-        return load_potentials(Path(settings.prior_file or "")).prior(slope_variance, softness)
+        return Learned(load_potential(Path(settings.prior_file or "")), math.sqrt(slope_variance), softness)
     return EdgePreserving(_FLAT_SHARE * slope_variance, _STRENGTH / zoom, softness)
 
 

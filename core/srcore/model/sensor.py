@@ -55,6 +55,11 @@ def agreement_with_reference(footage: Footage, seen: Comparison) -> Array:
     return _inliers(footage, replace(seen, contrast=cv2.min(seen.contrast, own_contrast)), smooth, 0.5, 0.1)
 
 
+def agreement_with_prediction(footage: Footage, seen: Comparison) -> Array:
+    """0 to 1, against a picture made from earlier frames only, which may still be aliased."""
+    return _inliers(footage, seen, cv2.GaussianBlur(seen.residual, (3, 3), 0), 0.5, 0.05, spare_reference=False)
+
+
 def agreement_with_picture(footage: Footage, seen: Comparison, spare_reference: bool = True) -> Array:
     """0 to 1, against a picture made from all the frames."""
     registration = footage.registration

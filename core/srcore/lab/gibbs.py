@@ -1,0 +1,64 @@
+"""Samples of the prior and of the posterior, and how fast each sampler forgets where it was."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from srcore.geometry import Grid
+from srcore.inference import chains
+from srcore.inference.brightness import solve_brightness
+from srcore.inference.gibbs import GibbsSampler, matrix_of
+from srcore.inference.solver import Posterior
+from srcore.io.plots import Chart, Series
+from srcore.jobs import Job, Progress
+from srcore.lab import Bench
+from srcore.lab.findings import Figure, Findings
+from srcore.lab.preparation import registered, small_box
+from srcore.parallel import gathered
+from srcore.trace import frame_colour
+
+_SAMPLERS = {"one level": False, "multiresolution": True}
+
+
+def run(bench: Bench, sweeps: int) -> Job[Findings]:
+    footage = yield from registered(bench)
+    if footage.settings.prior not in ("gp", "multiscale"):  # The others are not Gaussian.
+        footage = replace(footage, settings=replace(footage.settings, prior="membrane"))
+    grid = Grid.over(small_box(bench, footage, 40), footage.settings.zoom)
+    plane, shape = solve_brightness(footage, grid, footage.registration.some_used(32)), grid.shape
+    precision = plane.prior.near(plane.unknown)
+    operators = [precision.apply, Posterior(plane.data, precision).apply]
+    prior, posterior = yield from gathered("Building the precision", lambda apply: matrix_of(apply, shape), operators)
+    # A membrane has no opinion on the mean, so it is tied loosely to grey.
+    prior = sparse.csr_array(prior + sparse.eye_array(plane.unknown.size) * (100 / plane.unknown.size))
+    problems = {"prior": (prior, np.zeros(plane.unknown.size)), "posterior": (posterior, plane.data.target().ravel())}
+    tilt = np.tile(np.cos(np.pi * (np.arange(shape[1]) + 0.5) / shape[1]), shape[0])
+    rows, figures, charts = [], [], []
+    for what, (matrix, target) in problems.items():
+        curves = []
+        for n, (how, multiresolution) in enumerate(_SAMPLERS.items()):
+            sampler, rng = GibbsSampler(matrix, shape, multiresolution), np.random.default_rng(0)
+            state, trace = np.zeros(len(target)) if what == "prior" else plane.unknown.ravel().astype(float), []
+            for done in range(sweeps):
+                yield Progress(f"Sampling the {what}", done + n * sweeps, 2 * sweeps)
+                sampler.step(state, target.astype(float), rng)
+                trace.append(tilt @ state)
+            draws = np.array([trace[sweeps // 10 :]])
+            steps = draws.size / chains.effective_size(draws)
+            rows.append((what, how, steps, steps * sampler.work / matrix.nnz))
+            curves.append(
+                Series(range(min(60, draws.size)), chains.autocorrelation(draws)[:60], frame_colour(n), name=how)
+            )
+            figures.append(Figure(f"A sample of the {what}, {how}", plane.softened(state.reshape(shape)), (-0.6, 0.6)))
+        charts.append(Chart(f"Memory of the {what}'s tilt", "steps apart", "correlation", curves))
+    return Findings(
+        f"Under the {footage.settings.prior} prior, the pyramid gives an independent large-scale shape of the prior "
+        f"for {rows[0][3] / rows[1][3]:.0f} times less work.",
+        ("distribution", "sampler", "steps per independent draw", "the same in single-level sweeps"),
+        rows,
+        figures,
+        charts,
+    )

@@ -1,0 +1,65 @@
+"""Tipping & Bishop's experiment: 16 frames of a 384x256 picture, at zoom 4 with γ = 2."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from srcore import pipeline
+from srcore.estimates import FrameEstimate
+from srcore.io.plots import Chart, Series
+from srcore.io.simulations import read_scene
+from srcore.jobs import Job
+from srcore.lab import Bench
+from srcore.lab.findings import Figure, Findings, psnr
+from srcore.settings import Settings
+from srcore.simulate import Camera, Simulation, sample, simulate
+from srcore.trace import frame_colour
+
+_DEFAULT = Settings(zoom=4, reference=0)
+METHODS = {
+    "Bayes": _DEFAULT.with_preset("paper"),
+    "MAP": replace(_DEFAULT.with_preset("paper"), method="map"),
+    "Default": _DEFAULT,
+}
+
+
+def run(bench: Bench, seed: int, camera_noise: float) -> Job[Findings]:
+    camera = Camera(noise=camera_noise, colour=False, shape=(64, 96))
+    if bench.pictures:
+        return (yield from compare(simulate((yield from read_scene(bench.pictures[0])), camera, seed)))
+    return (yield from compare(sample(camera, seed)))
+
+
+def compare(simulation: Simulation) -> Job[Findings]:
+    burst, truth = simulation.burst, simulation.truth
+    levels, centre = (float(truth.min()), float(truth.max())), (47.5, 31.5)
+
+    def motion(frames: list[FrameEstimate]) -> np.ndarray:
+        return np.array([(*(4 * frame.shift(centre)), frame.rotation(centre)) for frame in frames])
+
+    true = motion([FrameEstimate(matrix) for matrix in simulation.matrices])
+    figures = [Figure("Truth", truth, levels), Figure("One frame", burst.read(0).pixels, levels)]
+    rows, shifts, turns = [], [Series(true[:, 0], true[:, 1], "#000", "cross", "true")], []
+    for n, (name, settings) in enumerate(METHODS.items()):
+        registration = yield from pipeline.register(burst, settings)
+        result = yield from pipeline.reconstruct(burst, settings, registration)
+        found = motion(list(registration.frames))
+        error = (found - true)[1:]
+        quality = psnr(result.image, truth, levels[1] - levels[0], 16)
+        shift_error, turn_error = np.sqrt((error[:, :2] ** 2).sum(1).mean()), np.sqrt((error[:, 2] ** 2).mean())
+        rows.append((name, registration.values.psf_width, float(shift_error), float(turn_error), quality))
+        figures.append(Figure(name, result.image, levels))
+        shifts.append(Series(found[:, 0], found[:, 1], frame_colour(n), "dot" if name == "Default" else "ring", name))
+        turns.append(Series(range(1, len(true)), np.abs(error[:, 2]), frame_colour(n), "line", name))
+    return Findings(
+        "The true γ is 2. The paper reports 1.94 for Bayes and 0.43 for MAP, on a picture of its own.",
+        ("method", "γ", "shift error (output px)", "rotation error (°)", "PSNR (dB)"),
+        rows,
+        figures,
+        [
+            Chart("Shifts", "x (output px)", "y (output px)", shifts),
+            Chart("Rotation errors", "frame", "degrees", turns),
+        ],
+    )
