@@ -107,6 +107,17 @@ def reconstruct(
     return Result(image, grid, settings, used, errors)
 
 
+def with_uncertainty(burst: Burst, result: Result) -> Job[Result]:
+    """A result that was made without error bars, with them."""
+    again = yield from reconstruct(burst, result.settings, result.registration, uncertainty=True)
+    return replace(result, uncertainty=again.uncertainty)
+
+
+def first_look(burst: Burst, settings: Settings) -> Job[Registration]:
+    """The reference and the patches that a run would start from."""
+    return (yield from place_patches((yield from survey(burst, settings))))
+
+
 def check_uncertainty(settings: Settings, wanted: bool) -> None:
     if wanted and not settings.removes_blur:
         raise SettingsError(f"the {settings.method} method has no posterior, so it gives no error map")

@@ -38,3 +38,20 @@ def _frames_in(folder: Path) -> list[Path]:
     counts = Counter(families.values())
     commonest = max((entry.family for entry in FORMATS), key=counts.__getitem__)
     return sorted((path for path in families if families[path] == commonest), key=natural_order)
+
+
+def list_bursts(folder: Path) -> list[Path]:
+    """What in a folder could be a burst by itself: subfolders, clips and stacks."""
+
+    def is_burst(path: Path) -> bool:
+        entry = format_of(path)
+        return (
+            path.is_dir()
+            or bool(entry and entry.reader in ("video", "tiff", "fits", "npy", "mat"))
+            or path.suffix == ".gif"
+        )
+
+    with reading(str(folder)):
+        return sorted(
+            (path for path in folder.iterdir() if not path.name.startswith(".") and is_burst(path)), key=natural_order
+        )

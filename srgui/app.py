@@ -1,0 +1,148 @@
+"""Putting the window together, and its manners: layout, theme, help and closing."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QEvent, QObject, QTimer
+from PySide6.QtGui import QCloseEvent, QFileOpenEvent, QIcon
+from PySide6.QtWidgets import QApplication, QMessageBox, QTextBrowser, QVBoxLayout
+
+from srcore.io.estimates import program_version
+from srgui.controllers.base import Desk
+from srgui.controllers.experimenting import Experimenting
+from srgui.controllers.marking import Marking
+from srgui.controllers.opening import Opening
+from srgui.controllers.plotting import Plotting
+from srgui.controllers.running import Running
+from srgui.controllers.saving import Saving
+from srgui.controllers.setting import Setting
+from srgui.controllers.viewing import Viewing
+from srgui.resources_path import resource
+from srgui.views.dialogs import Dialog
+from srgui.views.theme import choose_theme, paint_plots
+
+
+class App(Desk):
+    def __init__(self) -> None:
+        super().__init__()
+        self.running = Running(self)
+        self.setting = Setting(self)
+        self.viewing = Viewing(self, self.running)
+        self.marking = Marking(self, self.viewing)
+        self.plotting = Plotting(self, self.running)
+        self.saving = Saving(self, self.running)
+        self.opening = Opening(self, self.running, self.saving)
+        self.experimenting = Experimenting(self, self.saving)
+        self._may_close = False
+        self.window.closing.connect(self._close)
+        self.bind("quit", self.window.close)
+        self.bind("help", self._help)
+        self.bind("about", self._about)
+        for name in ("system", "light", "dark"):
+            self.bind(f"theme_{name}", partial(self._set_theme, name))
+        self.window.resize(1260, 680)
+        if geometry := self.preferences.value("geometry"):
+            self.window.restoreGeometry(geometry)
+            for name, splitter in self.window.splitters.items():
+                splitter.restoreState(self.preferences.value(name))
+        self.window.installEventFilter(self)
+        self._set_theme(str(self.preferences.value("theme", "system")))
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.PaletteChange:
+            paint_plots(self.window)
+        return False
+
+    def _set_theme(self, name: str) -> None:
+        self.preferences.setValue("theme", name)
+        choose_theme(name)
+        paint_plots(self.window)
+
+    def _help(self) -> None:
+        dialog, text = Dialog(self.window, "First steps"), QTextBrowser()
+        text.setMarkdown(resource("first-steps.md").read_text("utf-8"))
+        QVBoxLayout(dialog).addWidget(text)
+        dialog.resize(680, 620)
+        dialog.show()
+
+    def _about(self) -> None:
+        text = (
+            f"srgui {program_version()}\n\nBayesian super-resolution after Tipping & Bishop (2002), "
+            "with uncertainty after Szeliski.\n\nIt is built on Qt, NumPy, SciPy, Numba, OpenCV and FFmpeg."
+        )
+        box = QMessageBox(QMessageBox.Icon.NoIcon, "About srgui", text, QMessageBox.StandardButton.Close, self.window)
+        box.finished.connect(box.deleteLater)
+        box.open()
+
+    def _close(self, event: QCloseEvent) -> None:
+        if not self._may_close:
+            event.ignore()
+            QTimer.singleShot(0, self, lambda: self.saving.unless_unsaved(self._close_when_written))
+            return
+        self.preferences.setValue("geometry", self.window.saveGeometry())
+        for name, splitter in self.window.splitters.items():
+            self.preferences.setValue(name, splitter.saveState())
+        self.shut_down()
+
+    def _close_when_written(self) -> None:
+        if self.saving.is_writing:
+            self.window.banner.show_message("The window will close when the present job is done. Stop abandons it.")
+            QTimer.singleShot(200, self, self._close_when_written)
+        else:
+            self._may_close = True
+            self.window.close()
+
+    def shut_down(self) -> None:
+        """Stop all work, and wait for the threads to end."""
+        self._may_close = True
+        self.window.hide()
+        for timer in self.findChildren(QTimer):
+            timer.stop()
+        for lane in self.lanes:
+            lane.stop()
+        for lane in self.lanes:
+            lane.wait()
+
+
+class _Application(QApplication):
+    """macOS hands over files dropped on the icon as events."""
+
+    app: App | None = None
+    _dropped: tuple[Path, ...] = ()
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QFileOpenEvent):
+            self._dropped += (Path(event.file()),)
+            QTimer.singleShot(200, self, self._open_dropped)
+        return super().event(event)
+
+    def _open_dropped(self) -> None:
+        if self.app:
+            paths, self._dropped = self._dropped, ()
+            self.app.opening.open(paths)
+
+
+def start_app() -> tuple[QApplication, App]:
+    """The application, with its window on screen."""
+    application = _Application(sys.argv[:1])
+    application.setApplicationName("srgui")
+    application.setDesktopFileName("srgui")
+    application.setStyle("Fusion")
+    application.setWindowIcon(QIcon(str(resource("icon.png"))))
+    # Every call into Qt gives up the GIL, and by default a worker may keep it for 5 ms each time.
+    sys.setswitchinterval(0.0002)
+    application.app = app = App()
+    sys.excepthook = lambda _, error, __: app.window.banner.show_error(error)
+    app.window.show()
+    return application, app
+
+
+def run_window(paths: Sequence[Path]) -> int:
+    application, app = start_app()
+    QTimer.singleShot(0, app, lambda: app.opening.open(paths))
+    QTimer.singleShot(100, app, app.running.warm_up)
+    return application.exec()

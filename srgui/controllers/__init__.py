@@ -1,0 +1,1 @@
+"""Each controller ties some views to the session and to a lane of the worker."""

@@ -1,0 +1,178 @@
+"""Opening frames, clips, simulations and projects."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from srcore.burst import Burst
+from srcore.io import project as projects
+from srcore.io.formats import READABLE_SUFFIXES
+from srcore.io.listing import list_files
+from srcore.io.simulations import read_scene
+from srcore.io.source import Source, channel_count, open_burst
+from srcore.io.video import VideoInfo, is_video, probe_video, video_frame_at
+from srcore.jobs import Job, Progress
+from srcore.lab import Parameter
+from srcore.settings import Settings
+from srcore.simulate import CAMERA_HELP, CAMERA_RANGES, Camera, sample, simulate
+from srgui.controllers.base import Desk
+from srgui.controllers.running import Running
+from srgui.controllers.saving import Saving
+from srgui.session import Loaded
+from srgui.views.clip_dialog import ClipDialog
+from srgui.views.dialogs import Field, Form, ask_files, ask_folder
+
+_SHORT_CLIP_FRAMES, _SHORT_CLIP_PIXELS = 300, 300_000_000
+_RECENT = 8
+
+
+class Opening:
+    def __init__(self, desk: Desk, running: Running, saving: Saving) -> None:
+        self.desk, self.running, self.saving = desk, running, saving
+        self.lane, self._scrubbing = desk.lane(shown=True), desk.lane()
+        window = desk.window
+        desk.bind(
+            "open", lambda: ask_files(window, "Open", desk.folder, (*READABLE_SUFFIXES, projects.SUFFIX), self.open)
+        )
+        desk.bind(
+            "open_folder", lambda: ask_folder(window, "Open a folder", desk.folder, lambda path: self.open([path]))
+        )
+        desk.bind("sample", lambda: saving.unless_unsaved(lambda: self._load(_simulated(None, Camera(), 0))))
+        desk.bind("simulate", self._ask_camera)
+        for name in ("masks", "dark", "flat"):
+            desk.bind(name, partial(self._ask_correction, name))
+        window.viewer.open_button.clicked.connect(window.commands["open"].trigger)
+        window.viewer.sample_button.clicked.connect(window.commands["sample"].trigger)
+        window.dropped.connect(self.open)
+        window.menus["Open recent"].aboutToShow.connect(self._list_recent)
+
+    def open(self, paths: Sequence[Path]) -> None:
+        if paths:
+            self.saving.unless_unsaved(lambda: self._open(tuple(path.absolute() for path in paths)))
+
+    def _open(self, paths: tuple[Path, ...]) -> None:
+        self.desk.window.banner.hide()
+        self.desk.preferences.setValue("folder", str(paths[0].parent))
+        if len(paths) == 1:
+            self.desk.preferences.setValue("recent", list(dict.fromkeys([str(paths[0]), *self._recent]))[:_RECENT])
+        if paths[0].suffix.lower() == projects.SUFFIX:
+            self.lane.start(projects.open_project(paths[0]), lambda opened: self._restore(paths[0], *opened))
+        else:
+            self.lane.call(lambda: _what_to_ask(paths), lambda found: self._choose(paths, *found))
+
+    @property
+    def _recent(self) -> list[str]:
+        return list(self.desk.preferences.value("recent", [], list))  # type: ignore[call-overload]
+
+    def _list_recent(self) -> None:
+        menu = self.desk.window.menus["Open recent"]
+        menu.clear()
+        for name in self._recent:
+            menu.addAction(name.replace("&", "&&"), partial(self.open, [Path(name)]))
+
+    def _choose(self, paths: tuple[Path, ...], clip: tuple[Path, VideoInfo] | None, channels: int) -> None:
+        if clip:
+            dialog = ClipDialog(self.desk.window, *clip)
+
+            def show(index: int) -> None:
+                self._scrubbing.call(
+                    lambda: video_frame_at(clip[0], index), lambda pixels: dialog.show_frame(index, pixels)
+                )
+
+            dialog.frame_wanted.connect(show)
+            dialog.finished.connect(self._scrubbing.stop)
+            dialog.accepted.connect(lambda: self._load(_from_files(dialog.source)))
+            dialog.open()
+            show(0)
+        elif channels > 1:
+            fields = {"channel": {f"Channel {n}": n for n in range(channels)}}
+            form = Form(self.desk.window, "Choose a channel", "This stack has several channels.", fields, "Load")
+            form.ask(lambda answers: self._load(_from_files(Source(paths, **answers))))
+        else:
+            self._load(_from_files(Source(paths)))
+
+    def _load(self, job: Job[Loaded]) -> None:
+        self.lane.start(job, self.desk.session.load)
+
+    def _restore(self, path: Path, project: projects.Project, burst: Burst, changed: list[str]) -> None:
+        session = self.desk.session
+        session.load(Loaded(path.stem, burst, project.source, settings=project.settings))
+        session.mark_saved(path)
+        self.saving.restore_view(project.view)
+        if changed:
+            names = ", ".join(changed[:5]) + ("…" if len(changed) > 5 else "")
+            self.desk.window.banner.show_message(
+                f"These inputs have changed since the project was saved: {names}. Run it again."
+            )
+        if project.registration:
+            session.set_registration(project.registration, project.settings)
+            self.running.reconstruct(as_saved=True)
+
+    def _ask_correction(self, name: str) -> None:
+        loaded, settings = self.desk.session.loaded, self.desk.session.settings
+
+        def reload(paths: list[Path]) -> None:
+            assert loaded and loaded.source
+            changes: dict[str, Any] = {name: tuple(paths) if name == "masks" else paths[0]}
+            self._load(_from_files(replace(loaded.source, **changes), settings))
+
+        ask_files(
+            self.desk.window,
+            "Choose the masks" if name == "masks" else f"Choose a {name} frame, or a stack of them",
+            self.desk.folder,
+            READABLE_SUFFIXES,
+            reload,
+        )
+
+    def _ask_camera(self) -> None:
+        fields: dict[str, Field] = {"scene": {"The built-in sample": False, "A picture of mine…": True}}
+        fields |= {
+            name: Parameter(getattr(Camera, name), *CAMERA_RANGES[name], text) for name, text in CAMERA_HELP.items()
+        }
+        fields |= {"pixel_box": False, "seed": Parameter(0, 0, 10**6, "chooses the motion and the noise")}
+
+        def start(answers: dict[str, Any]) -> None:
+            own, seed = answers.pop("scene"), answers.pop("seed")
+
+            def load(paths: Sequence[Path | None]) -> None:
+                self.saving.unless_unsaved(lambda: self._load(_simulated(paths[0], Camera(**answers), seed)))
+
+            ask_files(self.desk.window, "Choose the scene", self.desk.folder, READABLE_SUFFIXES, load) if own else load(
+                [None]
+            )
+
+        text = (
+            "Photograph a picture with an imaginary camera, so that the truth is known. The defaults are the paper's."
+        )
+        Form(self.desk.window, "Simulate a burst", text, fields, "Simulate").ask(start)
+
+
+def _what_to_ask(paths: tuple[Path, ...]) -> tuple[tuple[Path, VideoInfo] | None, int]:
+    """A clip that is too long to load whole, and how many channels there are to choose from."""
+    first, *others = list_files(paths)
+    if others or not is_video(first):
+        return None, channel_count([first]) if first.suffix.lower() in (".tif", ".tiff") else 1
+    info = probe_video(first)
+    is_long = info.frames > _SHORT_CLIP_FRAMES or info.frames * info.shape[0] * info.shape[1] > _SHORT_CLIP_PIXELS
+    return ((first, info) if is_long else None), 1
+
+
+def _from_files(source: Source, settings: Settings | None = None) -> Job[Loaded]:
+    burst = yield from open_burst(source)
+    name = (source.paths[0] if len(source.paths) == 1 else source.paths[0].parent).stem
+    # Large frames seldom hold three times their pixels' detail.
+    usual = Settings(zoom=2.0 if burst.shape[0] * burst.shape[1] > 500_000 else 3.0)
+    return Loaded(name, burst, source, settings=settings or usual)
+
+
+def _simulated(scene: Path | None, camera: Camera, seed: int) -> Job[Loaded]:
+    simulation = simulate((yield from read_scene(scene)), camera, seed) if scene else sample(camera, seed)
+    for k in range(camera.frames):
+        yield Progress("Simulating", k, camera.frames)
+        simulation.burst.read(k)
+    settings = Settings(zoom=camera.zoom, reference=0)
+    return Loaded(scene.stem if scene else "sample", simulation.burst, simulation=simulation, settings=settings)

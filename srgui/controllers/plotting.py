@@ -1,0 +1,135 @@
+"""The panels under the picture, and the tools that measure."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+from PySide6.QtCore import QTimer
+
+from srcore.estimates import FrameEstimate, Hyperparameters, Registration
+from srcore.geometry import Box, Point
+from srcore.results import Measurement
+from srcore.trace import Snapshot
+from srgui.controllers.base import Desk, engine, load_module
+from srgui.controllers.running import Running
+from srgui.layers import Placement
+
+_COLUMNS = ("frame", "weight", "shift x (px)", "shift y (px)", "rotation (°)", "scale", "gain", "note")
+
+
+class Plotting:
+    def __init__(self, desk: Desk, running: Running) -> None:
+        self.desk, self.session, self.window = desk, desk.session, desk.window
+        window, session = self.window, self.session
+        self._exploring, self._measuring, self._lane = desk.lane(shown=True), desk.lane(shown=True), desk.lane()
+        self._explored: object = None
+        # Iterations can come faster than the plots can be drawn.
+        self._timer = QTimer(desk, singleShot=True, interval=60)
+        self._timer.timeout.connect(self._show)
+        session.on("estimates", "frame", "result", call=lambda: self._timer.isActive() or self._timer.start())
+        session.on("burst", call=self._new_burst)
+        running.began.connect(window.convergence.begin)
+        window.panels.currentChanged.connect(self._show)
+        window.convergence.frame_clicked.connect(session.select)
+        window.table.clicked.connect(lambda index: session.select(index.row()))
+        window.explorer.name.on_chosen(lambda _: self._show())
+        window.explorer.chosen.connect(
+            lambda name, value: desk.edit(lambda: replace(session.settings, **{name: value}))
+        )
+        window.viewer.canvas.view.dragged.connect(self._dragged)
+        window.viewer.tool_changed.connect(lambda: window.viewer.overlays.sketch([]))
+
+    def _new_burst(self) -> None:
+        for lane in (self._exploring, self._measuring, self._lane):
+            lane.stop()
+        self.window.explorer.show_curve(None)
+        self.window.measurements.clear()
+        self.window.viewer.overlays.sketch([])
+
+    def _show(self) -> None:
+        window, session, panel = self.window, self.session, self.window.panels.currentWidget()
+        known = session.estimates
+        if panel is window.convergence:
+            window.convergence.show_trace(session.trace, known, session.frame, self._truth())
+        elif panel is window.explorer:
+            self._explore()
+        elif panel is window.table:
+            window.table.show_rows(
+                _COLUMNS, len(known.frames) if known else 0, lambda k: _row(known, k) if known else ()
+            )
+            window.table.selectRow(session.frame)
+        elif panel is window.phases and (done := session.registration):
+            centre, k = window.viewer.canvas.visible(Placement(session.burst.shape)).centre, session.frame
+            self._lane.call(
+                lambda: load_module("inference.inspection").sample_phases(done, centre),
+                lambda found: window.phases.show_phases(done.used, found, k),
+            )
+        elif panel is window.phases:
+            window.phases.show_phases([], np.empty((0, 2)), 0)
+
+    def _truth(self) -> Snapshot | None:
+        loaded, known = self.session.loaded, self.session.estimates
+        if not (loaded and loaded.simulation and known):
+            return None
+        simulation = loaded.simulation
+        back = np.linalg.inv(simulation.matrices[known.reference])
+        frames = tuple(FrameEstimate(back @ matrix) for matrix in simulation.matrices)
+        values = Hyperparameters(psf_width=simulation.psf_width * known.zoom / simulation.camera.zoom)
+        return Snapshot.of("", replace(known, frames=frames, values=values))
+
+    def _explore(self) -> None:
+        burst, result, name = self.session.burst, self.session.result, self.window.explorer.name.currentData()
+        if result and result.settings.removes_blur and self._explored != (result.registration, name):
+            self._explored = result.registration, name
+            job = engine(
+                "inference.explore",
+                lambda explore: explore.evidence_curve(burst, result.settings, result.registration, name),
+            )
+            self._exploring.start(job, self.window.explorer.show_curve)
+
+    def _dragged(self, start: Point, now: Point, finished: bool) -> None:
+        window, result, tool = self.window, self.session.result, self.window.viewer.tool
+        if tool not in ("mean", "line") or not result:
+            return
+        burst, placement = self.session.burst, Placement.of(result.grid)
+        box, unit = placement.box_between(start, now), burst.metadata.unit
+        x, y, width, height = placement.rectangle(box)
+        outline = [(x, y), (x + width, y), (x + width, y + height), (x, y + height), (x, y)]
+        window.viewer.overlays.sketch(outline if tool == "mean" else [start, now])
+        if not finished:
+            return
+        window.panels.setCurrentWidget(window.measurements)
+        if tool == "mean":
+            job = engine("inference.measure", lambda measure: measure.region_mean(burst, result, box))
+            self._measuring.start(job, lambda found: self._show_mean(box, found, unit))
+        else:
+            ends = placement.pixel_at(start), placement.pixel_at(now)
+            self._measuring.call(
+                lambda: load_module("inference.measure").line_profile(result, *ends),
+                lambda found: window.measurements.show_profile(found, unit),
+            )
+
+    def _show_mean(self, box: Box, found: Measurement, unit: str) -> None:
+        self.window.measurements.text.setText(
+            f"Mean of {box.width}×{box.height} pixels at ({box.x}, {box.y}):\n\n{found.describe(unit)}\n\n"
+            "± is one standard deviation. It leaves out the camera's own calibration."
+        )
+
+
+def _row(known: Registration, k: int) -> tuple[object, ...]:
+    frame, centre = known.frames[k], known.centre
+    if not frame.used:
+        return k, 0, *[""] * 5, frame.reason
+    (x, y), (xx, _, yy) = frame.shift(centre), frame.shift_covariance
+    turn = f"{frame.rotation(centre):.3f} ± {frame.rotation_error:.3f}"
+    return (
+        k,
+        frame.weight,
+        f"{x:.3f} ± {xx**0.5:.3f}",
+        f"{y:.3f} ± {yy**0.5:.3f}",
+        turn,
+        frame.scale(centre),
+        frame.gain,
+        frame.reason,
+    )

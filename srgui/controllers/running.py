@@ -1,0 +1,179 @@
+"""Deciding what to compute when: the first look, previews, the run, the verdict and the error map."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from PySide6.QtCore import QObject, Signal
+
+from srcore.errors import InputError
+from srcore.estimates import Registration
+from srcore.geometry import Array, Box
+from srcore.jobs import Iteration, Job, Progress, TileDone
+from srcore.results import Result, Verdict
+from srcore.settings import Settings
+from srcore.trace import Trace
+from srgui.controllers.base import Desk, engine, load_module
+from srgui.layers import Placement
+
+_PREVIEW_SIDE = 256
+_EAGER_PIXELS = 4_000_000  # larger results get their error map only when it is asked for
+_LOOKS = ("region", "corners", "reference", "excluded", "paper_recipe", "strokes")
+
+
+class Running(QObject):
+    """`draft` is a picture on its way: a preview or the tiles so far, with its settings and where it lies."""
+
+    began = Signal(object)
+    draft_changed = Signal()
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__(desk)
+        self.desk, self.session = desk, desk.session
+        self.lane, self._warming = desk.lane(shown=True), desk.lane()
+        self._previewing, self._looking = desk.lane(), desk.lane()
+        self.draft: tuple[Settings, Box, Array] | None = None
+        self._has_run, self._preview_is_due = False, False
+        self._acted_on: Settings | None = None
+        self._looked_at = self.session.settings
+        desk.bind("run", self.run)
+        desk.bind("stop", desk.stop)
+        self.session.on("burst", call=self._new_burst)
+        self.session.on("settings", call=self._settings_changed)
+
+    def warm_up(self) -> None:
+        """The first launch compiles the kernels; later ones only load them."""
+        status = self.desk.window.status
+        status.show_idle("Preparing the engine (about 10 seconds, the first time only)…")
+        self._warming.start(
+            engine("pipeline", lambda pipeline: pipeline.warm_up()),
+            lambda _: status.stage.text().startswith("Preparing") and status.show_idle(),
+        )
+
+    def _new_burst(self) -> None:
+        for lane in (self.lane, self._previewing):
+            lane.stop()
+        self.draft, self._has_run, self._acted_on = None, False, self.session.settings
+        self.began.emit(Trace())
+        self._look()
+
+    def _look(self) -> None:
+        """Choose the reference and place the patches, so that they can be seen before a run."""
+        burst, settings = self.session.burst, self.session.settings
+        self._looked_at = settings
+
+        def job() -> Job[Registration | None]:
+            try:
+                return (yield from load_module("pipeline").first_look(burst, replace(settings, patches=())))
+            except InputError:  # Run will say why.
+                return None
+
+        def show(first: Registration | None) -> None:
+            if first and not self.lane.is_busy and not self.session.reusable_registration:
+                is_first = self.session.estimates is None
+                self.session.show_estimates(first)
+                if is_first and self.session.frame == 0:
+                    self.session.select(first.reference)
+
+        self._looking.start(job(), show)
+
+    def _settings_changed(self) -> None:
+        session, settings = self.session, self.session.settings
+        if not session.loaded or settings == self._acted_on:
+            return
+        self.lane.stop()
+        if session.reusable_registration and settings.removes_blur:
+            self._preview()
+        self._acted_on = settings if session.is_settled else None
+        if not session.is_settled:
+            return
+        if self._has_run and self.desk.window.controls.live.isChecked():
+            self.run(session.reusable_registration)
+        elif self._has_run and session.reusable_registration:
+            self.reconstruct()
+        elif not settings.patches or any(getattr(settings, name) != getattr(self._looked_at, name) for name in _LOOKS):
+            self._look()
+
+    def _visible(self, settings: Settings) -> Box:
+        placement = Placement.of(settings.grid(self.session.burst.shape))
+        box = self.desk.window.viewer.canvas.visible(placement)
+        return box if box.area else Box.of(placement.shape)
+
+    def _preview(self) -> None:
+        """While a slider moves, each preview is allowed to finish, and then the newest value is taken."""
+        self._preview_is_due = self._previewing.is_busy
+        burst, settings, registration = self.session.burst, self.session.settings, self.session.reusable_registration
+        if self._preview_is_due or not registration:
+            return
+        visible = self._visible(settings)
+        x, y = (round(middle) - _PREVIEW_SIDE // 2 for middle in visible.centre)
+        box = visible if visible.area <= 1.6 * _PREVIEW_SIDE**2 else visible & Box(x, y, _PREVIEW_SIDE, _PREVIEW_SIDE)
+
+        def show(picture: Array) -> None:
+            self._show_draft((settings, box, picture))
+            if self._preview_is_due:
+                self._preview()
+
+        self._previewing.start(
+            engine("pipeline", lambda pipeline: pipeline.preview(burst, settings, registration, box)), show
+        )
+
+    def _show_draft(self, draft: tuple[Settings, Box, Array] | None) -> None:
+        self.draft = draft
+        self.draft_changed.emit()
+
+    def run(self, start: Registration | None = None) -> None:
+        session = self.session
+        burst, settings = session.burst, session.settings
+        self._looking.stop()
+        self._warming.stop()
+        earlier, session.trace, self._acted_on = session.trace, Trace(), settings
+        self.began.emit(earlier)
+
+        def record(progress: Progress) -> None:
+            if isinstance(progress, Iteration):
+                session.trace.record(progress)
+                session.show_estimates(progress.registration)
+
+        def registered(registration: Registration) -> None:
+            session.set_registration(registration, settings)
+            self.reconstruct()
+
+        self._has_run = True
+        self.lane.start(
+            engine("pipeline", lambda pipeline: pipeline.register(burst, settings, start)), registered, record
+        )
+
+    def reconstruct(self, as_saved: bool = False) -> None:
+        session, viewer = self.session, self.desk.window.viewer
+        burst, settings, registration = session.burst, session.settings, session.registration
+        first, self._has_run = self._visible(settings), True
+        if not session.result and not as_saved and viewer.tab == "Frame":
+            viewer.show_tab("Compare")
+            if settings.region or settings.corners:
+                viewer.canvas.fit(Placement.of(settings.grid(burst.shape)))
+
+        def tile(progress: Progress) -> None:
+            if isinstance(progress, TileDone) and progress.done < progress.total and progress.total > 4:
+                self._show_draft((settings, Box.of(progress.image.shape), progress.image))
+
+        def done(result: Result) -> None:
+            self._previewing.stop()
+            self.draft = None
+            session.set_result(result, is_new=not as_saved)
+            self.lane.start(engine("pipeline", lambda pipeline: pipeline.assess(burst, result)), judged)
+
+        def judged(verdict: Verdict | None) -> None:
+            assert session.result
+            session.set_result(replace(session.result, verdict=verdict), is_new=False)
+            if session.result.image.shape[0] * session.result.image.shape[1] <= _EAGER_PIXELS:
+                self.find_errors()
+
+        job = engine("pipeline", lambda pipeline: pipeline.reconstruct(burst, settings, registration, first=first))
+        self.lane.start(job, done, tile)
+
+    def find_errors(self) -> None:
+        burst, result = self.session.burst, self.session.result
+        if result and result.settings.removes_blur and not result.uncertainty and not self.lane.is_busy:
+            job = engine("pipeline", lambda pipeline: pipeline.with_uncertainty(burst, result))
+            self.lane.start(job, lambda whole: self.session.set_result(whole, is_new=False))

@@ -1,0 +1,101 @@
+"""The settings panel, the frame list, and which commands are available."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from srcore.errors import InputError
+from srcore.estimates import Hyperparameters, spread
+from srcore.io.outputs import OUTPUTS
+from srcore.jobs import Job, Progress
+from srcore.lab import EXPERIMENTS
+from srcore.model.potentials import SUFFIX
+from srgui import pictures
+from srgui.controllers.base import Desk
+from srgui.views.dialogs import ask_files
+from srgui.views.frames import THUMBNAIL
+
+_UNKNOWN = Hyperparameters(0.04, 1.5, 0.01, 2.0)
+_MOST_THUMBNAILS = 1000
+
+
+class Setting:
+    def __init__(self, desk: Desk) -> None:
+        self.desk, self.session, self.window = desk, desk.session, desk.window
+        session, frames, controls = self.session, self.window.frames, self.window.controls
+        self._lane = desk.lane()
+        session.on("burst", call=self._new_burst)
+        session.on("settings", "estimates", call=self._show_settings)
+        session.on("burst", "saved", "result", call=self._show_commands)
+        session.on("frame", call=lambda: frames.show_selected(session.frame))
+        controls.changed.connect(self._change)
+        controls.preset.on_chosen(lambda name: desk.edit(lambda: session.settings.with_preset(name)))
+        frames.selected.connect(session.select)
+        frames.ticked.connect(lambda k, wanted: desk.edit(lambda: session.including(k, wanted)))
+        frames.make_reference.clicked.connect(lambda: desk.edit(session.with_selected_reference))
+        frames.auto_reference.clicked.connect(lambda: self._change({"reference": None}, True))
+        desk.bind("undo", session.undo)
+        desk.bind("redo", session.redo)
+        self._show_settings()
+        self._show_commands()
+        self.window.commands["stop"].setEnabled(False)
+
+    def _change(self, changes: dict[str, Any], settled: bool) -> None:
+        if changes == {"prior": "learned"}:
+            self._show_settings()
+            title = "Choose a prior made by Advanced > Learn a prior"
+            ask_files(
+                self.window,
+                title,
+                self.desk.folder,
+                [SUFFIX],
+                lambda paths: self._change(changes | {"prior_file": str(paths[0])}, True),
+            )
+        else:
+            changes = {"prior_file": None, **changes} if "prior" in changes else changes
+            self.window.banner.hide()
+            self.desk.edit(lambda: replace(self.session.settings, **changes), settled)
+
+    def _new_burst(self) -> None:
+        burst, frames = self.session.burst, self.window.frames
+        frames.show_frames(burst.labels, burst.shape)
+        made: dict[int, Any] = {}
+
+        def thumbnails() -> Job[None]:
+            for k in spread(list(range(len(burst))), _MOST_THUMBNAILS):
+                try:
+                    made[k] = pictures.thumbnail(pictures.frame_layer(burst, k, None), THUMBNAIL)
+                except InputError:  # Selecting the frame shows the reason.
+                    continue
+                yield Progress("Thumbnails", k, len(burst))
+
+        def show(_: object) -> None:
+            while made:
+                frames.show_thumbnail(*made.popitem())
+
+        self._lane.start(thumbnails(), show, show)
+
+    def _show_settings(self) -> None:
+        session, settings = self.session, self.session.settings
+        size = "{1}×{0}".format(*settings.grid(session.burst.shape).shape) if session.loaded else ""
+        learned = session.estimates.at(settings).values if session.estimates else _UNKNOWN
+        self.window.controls.show_settings(settings, learned, size)
+        self.window.frames.show_state(settings, session.estimates, session.reference)
+
+    def _show_commands(self) -> None:
+        session, loaded = self.session, self.session.loaded
+        needs_frames = [f"lab_{name}" for name, experiment in EXPERIMENTS.items() if experiment.needs == "frames"]
+        for names, enabled in (
+            (["run", "save", "save_as", "fit", "zoom_in", "zoom_out", *needs_frames], loaded),
+            (["copy_command", "masks", "dark", "flat"], loaded and loaded.source),
+            (["export_depth", *(f"export_{name}" for name in OUTPUTS)], session.result),
+            (["undo"], session.can_undo),
+            (["redo"], session.can_redo),
+        ):
+            for name in names:
+                self.window.commands[name].setEnabled(bool(enabled))
+        for part in (self.window.controls, self.window.frames, self.window.panels):
+            part.setEnabled(bool(loaded))
+        name = session.project_path.stem if session.project_path else loaded.name if loaded else ""
+        self.window.setWindowTitle(f"{name}{'*' * session.unsaved} – srgui" if name else "srgui")

@@ -1,0 +1,95 @@
+"""Pictures as the canvas draws them: only the visible part, at no more than the screen's resolution."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+
+from srcore.geometry import Array, Box, Grid, Point, Shape, magnification, translation
+from srcore.io.levels import Levels
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where a grid of pixels lies in the view, whose units are reference pixels with corners at whole numbers."""
+
+    shape: Shape
+    origin: Point = (0.0, 0.0)
+    zoom: float = 1.0
+
+    @classmethod
+    def of(cls, grid: Grid) -> Placement:
+        footprint = grid.footprint
+        return cls(grid.shape, (footprint.x, footprint.y), grid.zoom)
+
+    def pixel_at(self, point: Point) -> tuple[int, int]:
+        x, y = ((at - start) * self.zoom for at, start in zip(point, self.origin, strict=True))
+        return math.floor(x), math.floor(y)
+
+    def box_between(self, first: Point, second: Point) -> Box:
+        (left, right), (top, bottom) = (
+            sorted(pair) for pair in zip(self.pixel_at(first), self.pixel_at(second), strict=True)
+        )
+        return Box(left, top, right - left + 1, bottom - top + 1) & Box.of(self.shape)
+
+    def rectangle(self, box: Box) -> tuple[float, float, float, float]:
+        x, y = self.origin
+        return x + box.x / self.zoom, y + box.y / self.zoom, box.width / self.zoom, box.height / self.zoom
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """`matrix` takes the source's pixels to the placement's. Where the source is 0, `under` shows through.
+
+    Values that are not light, such as errors, have a `colour_map` of their own. Linear light needs `gamma`.
+    """
+
+    source: Array
+    placement: Placement
+    levels: Levels
+    matrix: Array = field(default_factory=lambda: np.eye(3))
+    smooth: bool = False
+    under: Layer | None = None
+    colour_map: str | None = None
+    label: str = ""
+    gamma: bool = False
+
+    def values(self, box: Box, step: int = 1) -> Array:
+        """Every `step`-th pixel of a box, as float32."""
+        size = -(-box.width // step), -(-box.height // step)
+        matrix = magnification(1 / step) @ translation(-box.x, -box.y) @ self.matrix
+        interpolation = cv2.INTER_LINEAR if step > 1 else cv2.INTER_CUBIC if self.smooth else cv2.INTER_NEAREST
+        border = cv2.BORDER_CONSTANT if self.under else cv2.BORDER_REPLICATE
+        values = cv2.warpPerspective(self.source, matrix, size, None, interpolation, border).astype(
+            np.float32, copy=False
+        )
+        return np.where(values == 0, self.under.values(box, step), values) if self.under else values
+
+    def shades(self, box: Box, step: int) -> Array:
+        """The same, as 8 bits between the levels."""
+        values, (low, high) = self.values(box, step), self.levels
+        if self.gamma:
+            values, low, high = (
+                cv2.sqrt(np.maximum(values - np.float32(max(low, 0)), 0)),
+                0,
+                math.sqrt(high - max(low, 0)),
+            )
+        gain = 255 / (high - low)
+        return cv2.addWeighted(cv2.patchNaNs(values, (low + high) / 2), gain, values, 0, -low * gain, dtype=cv2.CV_8U)
+
+
+def drawable(pixels: Array) -> Array:
+    return pixels if pixels.dtype in (np.uint8, np.uint16, np.float32) else pixels.astype(np.float32)
+
+
+def display_levels(pixels: Array, white: float | None) -> Levels:
+    """Ordinary 8-bit pictures as they are; dim, deep or measured ones stretched. The data do not change."""
+    step = max(math.isqrt(pixels.size) // 300, 1)
+    low, high = (float(level) for level in np.nanquantile(pixels[::step, ::step], (0.001, 0.9999)))
+    if white == 255 and high - low > 100:
+        return 0, 255
+    margin = 0.05 * (high - low) or 0.5
+    return low - margin, high + margin

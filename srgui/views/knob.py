@@ -1,0 +1,56 @@
+"""One hyperparameter: a logarithmic slider, a number and an Auto box."""
+
+from __future__ import annotations
+
+import math
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QAbstractSpinBox, QCheckBox, QDoubleSpinBox, QGridLayout, QLabel, QSlider, QWidget
+
+from srcore.settings import RANGES
+
+_STEPS = 300
+
+
+class Knob(QWidget):
+    """`changed` carries the value, or None for Auto, and whether the user has let go."""
+
+    changed = Signal(object, bool)
+
+    def __init__(self, name: str, title: str, unit: str, span: tuple[float, float], tip: str) -> None:
+        super().__init__()
+        self._low, self._ratio = span[0], span[1] / span[0]
+        self.setToolTip(f"<p>{tip}</p>")
+        self.slider = QSlider(Qt.Orientation.Horizontal, maximum=_STEPS, pageStep=15, singleStep=3)
+        self.number = QDoubleSpinBox(suffix=unit, keyboardTracking=False)
+        self.number.setDecimals(2 if unit else 5)
+        self.number.setRange(max(RANGES[name][0], 0 if unit else 1e-5), RANGES[name][1])
+        self.number.setStepType(QAbstractSpinBox.StepType.AdaptiveDecimalStepType)
+        self.auto = QCheckBox("Auto")
+        layout = QGridLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setVerticalSpacing(0)
+        for n, (part, role) in enumerate(
+            ((QLabel(title), ""), (self.number, "value"), (self.slider, "slider"), (self.auto, "automatic"))
+        ):
+            part.setAccessibleName(f"{title} {role}")
+            layout.addWidget(part, *divmod(n, 2))
+        layout.setColumnStretch(0, 1)
+        self.slider.valueChanged.connect(lambda _: self.changed.emit(self._slid(), not self.slider.isSliderDown()))
+        self.slider.sliderReleased.connect(lambda: self.auto.isChecked() or self.changed.emit(self._slid(), True))
+        self.number.valueChanged.connect(lambda value: self.changed.emit(value, True))
+        self.auto.clicked.connect(lambda auto: self.changed.emit(None if auto else self.number.value(), True))
+
+    def _slid(self) -> float:
+        return float(f"{self._low * self._ratio ** (self.slider.value() / _STEPS):.3g}")
+
+    def show_value(self, value: float, automatic: bool) -> None:
+        for part in (self.slider, self.number):
+            part.blockSignals(True)
+        self.auto.setChecked(automatic)
+        if not (automatic and self.number.hasFocus() and self.number.lineEdit().isModified()):
+            self.number.setValue(value)
+        if not self.slider.isSliderDown():
+            self.slider.setValue(round(_STEPS * math.log(max(value / self._low, 1), self._ratio)))
+        for part in (self.slider, self.number):
+            part.blockSignals(False)

@@ -1,0 +1,76 @@
+"""The status bar, and the banner for errors."""
+
+from __future__ import annotations
+
+import time
+import traceback
+
+from PySide6.QtWidgets import QApplication, QFrame, QHBoxLayout, QProgressBar, QSizePolicy, QStatusBar
+
+from srcore.errors import InputError
+from srcore.jobs import Progress
+from srgui.views.widgets import button, plain_label
+
+
+class Status(QStatusBar):
+    def __init__(self) -> None:
+        super().__init__()
+        self.stage, self.readout, self.bar = plain_label(), plain_label(), QProgressBar(textVisible=False)
+        self.stage.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.bar.setAccessibleName("Progress")
+        self.bar.setFixedSize(180, 14)
+        self.addWidget(self.bar)
+        self.addWidget(self.stage, 1)
+        self.addPermanentWidget(self.readout)
+        self._began = ("", 0.0, 0)
+        self.show_idle()
+
+    def show_progress(self, progress: Progress) -> None:
+        if progress.stage != self._began[0] or progress.done < self._began[2]:
+            self._began = progress.stage, time.monotonic(), progress.done
+        elapsed, steps = time.monotonic() - self._began[1], progress.done - self._began[2]
+        text = progress.stage + (f"  {progress.done}/{progress.total}" if progress.total > 1 else "")
+        if elapsed > 1 and steps and progress.total:
+            left = elapsed / steps * (progress.total - progress.done)
+            text += f", about {left:.0f} s left" if left < 100 else f", about {left / 60:.0f} min left"
+        self.stage.setText(text)
+        self.bar.setRange(0, progress.total)
+        self.bar.setValue(progress.done)
+        self.bar.show()
+
+    def show_idle(self, text: str = "") -> None:
+        self._began = ("", 0.0, 0)
+        self.stage.setText(text)
+        self.bar.hide()
+
+
+class Banner(QFrame):
+    """A message that stays until it is closed or the next action begins."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setStyleSheet("Banner { background: #fde8d7; border: 1px solid #d55e00 } QLabel { color: #222 }")
+        self.text, self._details = plain_label(wrap=True), ""
+        self.copy = button("Copy details", call=lambda: QApplication.clipboard().setText(self._details))
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(8, 4, 4, 4)
+        layout.addWidget(self.text, 1)
+        layout.addWidget(self.copy)
+        layout.addWidget(button("Close", call=self.hide))
+        self.hide()
+
+    def show_message(self, text: str, details: str = "") -> None:
+        self._details = details
+        self.text.setText(text)
+        self.copy.setVisible(bool(details))
+        self.show()
+
+    def show_error(self, error: BaseException) -> None:
+        if isinstance(error, InputError):
+            self.show_message(str(error))
+        elif isinstance(error, MemoryError):
+            self.show_message("There is not enough memory: lower the zoom or choose a region.")
+        else:
+            self.show_message(
+                f"Something unexpected went wrong: {error!r}"[:300], "".join(traceback.format_exception(error))
+            )

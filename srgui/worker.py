@@ -1,0 +1,102 @@
+"""Running jobs off the GUI thread. A lane runs one job at a time, and a new one replaces the old."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any
+
+from PySide6.QtCore import QObject, Qt, Signal
+
+from srcore.jobs import Job, Progress
+
+_REPORT_INTERVAL = 0.04
+
+
+@dataclass(frozen=True, eq=False)
+class _Request:
+    job: Job[Any]
+    on_done: Callable[[Any], object]
+    on_progress: Callable[[Progress], object]
+
+
+class Lane(QObject):
+    """Callbacks run on the GUI thread, and never for a job that has been replaced or stopped."""
+
+    progressed = Signal(object)
+    failed = Signal(object)
+    busy_changed = Signal(bool)
+    _reported = Signal(object, str, object)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._current: _Request | None = None
+        self._thread: threading.Thread | None = None
+        self._reported.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+
+    @property
+    def is_busy(self) -> bool:
+        return self._current is not None
+
+    def start(
+        self,
+        job: Job[Any],
+        on_done: Callable[[Any], object],
+        on_progress: Callable[[Progress], object] = lambda _: None,
+    ) -> None:
+        self._current = request = _Request(job, on_done, on_progress)
+        threading.stack_size(16 * 2**20)  # LAPACK overruns the default on macOS
+        self._thread = threading.Thread(target=self._work, args=(request, self._thread), name="srgui", daemon=True)
+        self._thread.start()
+        self.busy_changed.emit(True)
+
+    def call(self, task: Callable[[], Any], on_done: Callable[[Any], object]) -> None:
+        """A short task with no progress."""
+
+        def job() -> Job[Any]:
+            yield from ()
+            return task()
+
+        self.start(job(), on_done)
+
+    def stop(self) -> None:
+        if self._current:
+            self._current = None
+            self.busy_changed.emit(False)
+
+    def wait(self) -> None:
+        if self._thread:
+            self._thread.join()
+
+    def _work(self, request: _Request, earlier: threading.Thread | None) -> None:
+        if earlier:
+            earlier.join()
+        last, stage = 0.0, ""
+        with closing(request.job) as job:
+            try:
+                while request is self._current:
+                    progress = next(job)
+                    is_plain = type(progress) is Progress and progress.stage == stage
+                    if progress.stage and not (is_plain and time.monotonic() - last < _REPORT_INTERVAL):
+                        last, stage = time.monotonic(), progress.stage
+                        self._reported.emit(request, "progress", progress)
+            except StopIteration as end:
+                self._reported.emit(request, "done", [end.value])
+            except Exception as error:
+                self._reported.emit(request, "failed", error)
+
+    def _deliver(self, request: _Request, kind: str, payload: Any) -> None:
+        if request is not self._current:
+            return
+        if kind == "progress":
+            self.progressed.emit(payload)
+            request.on_progress(payload)
+            return
+        self.stop()
+        if kind == "done":
+            request.on_done(payload[0])
+        else:
+            self.failed.emit(payload)
