@@ -111,8 +111,9 @@ class Plotting:
             )
 
     def _show_mean(self, box: Box, found: Measurement, unit: str) -> None:
+        lines = found.describe(unit).replace(", ", "\n")
         self.window.measurements.text.setText(
-            f"Mean of {box.width}×{box.height} pixels at ({box.x}, {box.y}):\n\n{found.describe(unit)}\n\n"
+            f"Mean of {box.width}×{box.height} pixels at ({box.x}, {box.y}):\n{lines}\n"
             "± is one standard deviation. It leaves out the camera's own calibration."
         )
 

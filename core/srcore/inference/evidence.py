@@ -92,18 +92,22 @@ class Evidence:
         diagonal = (2 * grain, 2 * misfit, by_slope)
         pushes = np.stack([*(change @ alpha for change in dense), *(change * alpha for change in diagonal)], 1)
         traces = np.array([*(np.vdot(inverse, c) for c in dense), *(inverse.diagonal() @ c for c in diagonal)])
-        if directions is not None:
-            pairs = list(zip(directions, (along_x, along_y), strict=True))
-            moves = sum(d * (slope @ alpha)[:, None] - slope @ (d * alpha[:, None]) for d, slope in pairs)
-            pushes = np.hstack([pushes, moves])
-            traces = np.append(traces, sum(2 * np.einsum("ij,ij->i", inverse, slope) @ d for d, slope in pairs))
+        gradient = (alpha @ pushes - self.marginalise * traces) / 2
         curvature = pushes.T @ inverse @ pushes / 2
+        if directions is not None:
+            # For motion that overstates it far from the top, and the slopes of the posterior mean do better.
+            pairs = list(zip(directions, (along_x, along_y), strict=True))
+            moves = sum(d * (slope @ alpha)[:, None] for d, slope in pairs)
+            shrinking = sum(np.einsum("ij,ij->i", inverse, slope) @ d for d, slope in pairs)
+            gradient = np.append(gradient, alpha @ moves - self.marginalise * shrinking)
+            curvature = np.pad(curvature, (0, len(gradient) - SHARED))
+            curvature[SHARED:, SHARED:] = np.transpose(moves) @ inverse @ moves
         if self.curvature == "complete":
             slopes = (along_x, along_y, by_width / 2)
             _complete(curvature, terms, blur, slopes, inverse, alpha, grain + misfit, directions)
         normaliser = log_determinant + len(x) * math.log(2 * math.pi)
         value = -(block.value @ alpha + self.marginalise * normaliser) / 2
-        return Evaluation(float(value), (alpha @ pushes - self.marginalise * traces) / 2, curvature)
+        return Evaluation(float(value), gradient, curvature)
 
 
 def _moved(block: Block, motion: Array | None) -> tuple[Array, Array, tuple[Array, Array] | None]:
@@ -140,7 +144,6 @@ def _complete(
     )
     curvature[WIDTH, WIDTH] = max(by_width.sum(), curvature[WIDTH, WIDTH])
     if directions is not None:
-        curvature[SHARED:, :SHARED] = curvature[:SHARED, SHARED:] = 0
         curvature[SHARED:, SHARED:] = sum(d.T * w @ d for d, w in zip(directions, (by_x, by_y), strict=True))
 
 

@@ -183,7 +183,7 @@ def learn(footage: Footage, blocks: list[Block], freedom: Freedom, stage: str, s
     joint = settings.method == "map" and (settings.paper_recipe or stage == "Joint MAP")
     climb, optimiser = Climb(footage, blocks, freedom, marginalise=not joint), settings.optimiser
     enough = 0.05 if steps > 8 else 1.0
-    steps *= 1 if optimiser == "scoring" else 8
+    steps *= {"scoring": 1, "scg": 2, "em": 8}[optimiser]
     first = climb(climb.start)
     registration = footage.registration
     for done, position in enumerate(

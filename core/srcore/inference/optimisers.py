@@ -25,7 +25,7 @@ Objective = Callable[[Array], Position]
 
 
 def scoring(objective: Objective, here: Position, limits: Array, enough: float) -> Iterator[Position]:
-    """Newton steps on the average information. No parameter moves by more than its limit at once."""
+    """Newton steps on the information. No parameter moves by more than its limit at once."""
     while True:
         step = here.divide(here.gradient)
         if here.gradient @ step < 2 * enough:
@@ -88,7 +88,7 @@ def scaled_conjugate_gradients(
         agreement = 2 * (there.value - here.value) / (length * slope)
         damping *= 4 if not agreement >= 0.25 else 0.5 if agreement > 0.75 else 1
         if agreement > 0:
-            calm = calm + 1 if there.value - here.value < enough / 10 else 0
+            calm = calm + 1 if there.value - here.value < enough / 3 else 0
             steeper = there.gradient * scale
             direction = steeper + direction * (steeper @ (steeper - ascent)) / slope
             here, ascent, bend = there, steeper, None

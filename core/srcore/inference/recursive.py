@@ -41,7 +41,7 @@ class Filter:
     def update(self, k: int) -> None:
         if samples := self.footage.samples(k, self.grid):
             if self.unknown is not None and self.process_noise:
-                self._predict(samples, self.unknown)
+                samples = self._predict(samples, self.unknown)
             self.data.add(samples)
         self._solve()
 
@@ -51,14 +51,18 @@ class Filter:
         start = fresh if self.unknown is None else self.unknown + cv2.GaussianBlur(fresh - self.unknown, (0, 0), 3)
         self.unknown = most_probable(self.data, self.prior, start, 3, tolerance_of(self.footage))
 
-    def _predict(self, samples: Samples, unknown: Array) -> None:
-        """Add the process noise to the variance. Where the new frame shows something else, forget."""
+    def _predict(self, samples: Samples, unknown: Array) -> Samples:
+        """Add the process noise to the variance. Where the new frame shows something else, forget.
+
+        Returns the samples, weighted for the errors beside edges that come with a changing scene.
+        """
         footage, zoom = self.footage, self.grid.zoom
         seen = sensor.Comparison.of(samples, BlurredPicture(unknown, self.prior.softness).predict(samples))
         agreement = DataTerm(self.grid.shape, [replace(samples, value=sensor.agreement_with_prediction(footage, seen))])
         precision = cv2.GaussianBlur(self._density(), (0, 0), zoom) * zoom**2
         kept = agreement.average(zoom / 2).clip(0, 1) / (1 + self.process_noise**2 * precision)
         self.data.fade(kept.astype(np.float32), unknown)
+        return sensor.with_noise_model(footage, seen)
 
     def continued(self, footage: Footage, grid: Grid, k: int) -> Filter:
         """The state for the next stretch of the clip, whose reference is this stretch's frame `k`.

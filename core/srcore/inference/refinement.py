@@ -129,7 +129,7 @@ def refine(footage: Footage, refiner: Refiner, rounds: int = 6) -> Job[Registrat
             moved = {k: _judged(footage, k, frame, fits[k].extra_blur - usual_blur) for k, frame in moved.items()}
             frames = [k for k in frames if moved[k].used]
         moved[registration.reference] = FrameEstimate()
-        registration = replace(registration.with_frames(moved), motion_model=model)
+        registration = replace(registration.with_frames(moved), motion_model=model, log_evidence=None)
         if done > 0 and settings.noise_model != "gaussian":
             pattern = defects.fixed_pattern(now, refiner.planes)
             registration = replace(registration, sensor=replace(registration.sensor, fixed_pattern=pattern))

@@ -139,7 +139,7 @@ class EdgePreserving:
         return Cellwise(_priors.inverse_tensors(products, self.floor * 0.5, 0.55 / unseen, 0.0))
 
     def given(self, picture: Array) -> Cellwise:
-        return replace(self, strength=1.0).near(picture)
+        return replace(self, strength=0.5).near(picture)
 
 
 @dataclass(frozen=True)
