@@ -4,7 +4,7 @@ import sys
 from importlib.metadata import metadata
 from pathlib import Path
 
-from PyInstaller.utils.hooks import copy_metadata
+from PyInstaller.utils.hooks import collect_submodules, copy_metadata
 
 sys.path.insert(0, SPECPATH)
 from licence_texts import licence_files
@@ -30,6 +30,8 @@ analysis = Analysis(
     [str(HERE / "launch.py")],
     pathex=[str(ROOT), str(ROOT / "core")],
     datas=[(str(ROOT / "resources"), "srgui/resources"), *copy_metadata("srgui")],
+    # Readers, commands and experiments are imported by name.
+    hiddenimports=[*collect_submodules("srcore"), *collect_submodules("srgui")],
     hookspath=[str(HERE / "hooks")],
     excludes=UNUSED_MODULES,
     module_collection_mode=dict.fromkeys(kernel_modules, "py"),

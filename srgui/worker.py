@@ -41,6 +41,11 @@ class Lane(QObject):
     def is_busy(self) -> bool:
         return self._current is not None
 
+    @property
+    def is_working(self) -> bool:
+        """A job that was stopped takes a moment to end."""
+        return bool(self._thread and self._thread.is_alive())
+
     def start(
         self,
         job: Job[Any],

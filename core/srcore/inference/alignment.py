@@ -84,7 +84,9 @@ def _find(tracker: Tracker, levels: list[Array], neighbour: Match) -> Match:
     best = tracker.follow(levels, neighbour.frame)
     if best.score < _CONVINCING * neighbour.score:
         for start in starts():
-            best = max(best, tracker.follow(levels, start), key=lambda match: match.score)
+            # Among so many tries, something matches a little by chance.
+            if (match := tracker.follow(levels, start)).score > max(best.score, _LEAST_SCORE + 0.15):
+                best = match
             if best.score >= _CONVINCING * neighbour.score:
                 break
     return best

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 
 import cv2
@@ -10,7 +11,6 @@ import numpy as np
 from srcore.estimates import Registration
 from srcore.geometry import Array, project
 from srcore.inference.plane import Plane
-from srcore.inference.survey import RING
 from srcore.jobs import Job, Progress
 from srcore.model.footage import Footage
 from srcore.parallel import in_parallel
@@ -26,28 +26,36 @@ def find_hot_pixels(footage: Footage) -> Job[Registration]:
     if len(probes) < 3 or footage.settings.noise_model == "gaussian":
         return registration
     height = 5 * registration.values.noise * registration.intensity.span
-    ring = (
-        cv2.dilate(np.kron(RING, [[1, 0], [0, 0]])[:5, :5].astype(np.uint8), np.ones((1, 1)))
-        if metadata.bayer
-        else RING
-    )
+    # The nearest pixels of one colour, and then the next nearest, which finds small clusters.
+    rings = [_ring(reach, 2 if metadata.bayer else 1) for reach in (1, 2)]
 
-    def spikes(k: int) -> Array:
+    def spikes(k: int) -> list[Array]:
         pixels = footage.burst.read(k).pixels
         if pixels.dtype not in (np.uint8, np.uint16):
             pixels = pixels.astype(np.float32)
         plane = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if pixels.ndim == 3 else pixels
-        beyond = cv2.max(cv2.subtract(plane, cv2.dilate(plane, ring)), cv2.subtract(cv2.erode(plane, ring), plane))
-        return beyond > height
+        above = (cv2.subtract(plane, cv2.dilate(plane, ring)) for ring in rings)
+        below = (cv2.subtract(cv2.erode(plane, ring), plane) for ring in rings)
+        return [cv2.max(*pair) > height for pair in zip(above, below, strict=True)]
 
-    votes = np.zeros(footage.burst.shape, np.uint8)
+    votes = np.zeros((len(rings), *footage.burst.shape), np.uint8)
     for done, found in enumerate(in_parallel(spikes, probes)):
         votes += found
         yield Progress("Looking for hot pixels", done, len(probes))
-    points = np.argwhere(votes >= 0.75 * len(probes))[:, ::-1]
-    # A real speck stays on one pixel only as long as the frames do not move.
-    points = points[_movement(registration, probes, points) > 0.9]
+    kept = []
+    for tally, least_movement in zip(votes, (0.9, 2.5), strict=True):
+        points = np.argwhere(tally >= math.ceil(0.75 * len(probes)))[:, ::-1]
+        # A real speck stays on one pixel only as long as the frames do not move.
+        kept.append(points[_movement(registration, probes, points) > least_movement])
+    points = np.unique(np.vstack(kept), axis=0)
     return replace(registration, sensor=replace(registration.sensor, hot_pixels=points if len(points) else None))
+
+
+def _ring(reach: int, spacing: int) -> Array:
+    ring = np.zeros((2 * reach * spacing + 1,) * 2, np.uint8)
+    ring[::spacing, ::spacing] = 1
+    ring[1:-1, 1:-1] = 0
+    return ring
 
 
 def _movement(registration: Registration, frames: list[int], points: Array) -> Array:

@@ -41,6 +41,7 @@ def informative_boxes(footage: Footage, side: int, count: int) -> list[Box]:
     score = np.pad(score[rim : len(score) - rim, rim : score.shape[1] - rim] + 1e-12, rim)
     rows, columns = (np.arange(n, dtype=np.float32) for n in score.shape)
     distance, least, boxes = math.sqrt(score.size / count) / 2, 0.03 * score.max(), []
+    least = max(least, min(0.2 * footage.registration.values.noise / step, 0.7 * score.max()))  # what noise alone gives
     for _ in range(count):
         y, x = np.unravel_index(score.argmax(), score.shape)
         if not score[y, x] > least:
@@ -89,4 +90,7 @@ def is_flat(burst: Burst, k: int, patch: Box) -> bool:
     around = box.grown(64) & whole
     plane = colour.brightness(burst.read(k).pixels[around.slices], burst.metadata)
     smooth = cv2.GaussianBlur(plane[box.relative_to(around).slices], (3, 3), 0)
-    return float(smooth.std()) <= 0.6 * noise_of(plane) + 1e-6 * float(np.abs(plane).max())
+    # One frame cannot tell very fine texture from noise, so the patch must also be dull for this frame.
+    stride = max(max(burst.shape) // 200, 1)
+    overall = burst.read(k).pixels[::stride, ::stride].std(dtype=float)
+    return float(smooth.std()) <= min(0.6 * noise_of(plane), 0.2 * overall) + 1e-6 * float(np.abs(plane).max())

@@ -19,15 +19,15 @@ from srcore.model.imaging import binned
 from srcore.parallel import gathered
 from srcore.settings import Settings
 
-RING = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
+_RING = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
 _CANDIDATES = 9
 _VIDEO_CORRELATION = 0.02
 
 
 def despiked(plane: Array) -> Array:
     """Each pixel, held within the range of its eight neighbours."""
-    held = cv2.min(plane, cv2.dilate(plane, RING))
-    return cv2.max(held, cv2.erode(plane, RING), held)
+    held = cv2.min(plane, cv2.dilate(plane, _RING))
+    return cv2.max(held, cv2.erode(plane, _RING), held)
 
 
 def noise_of(plane: Array) -> float:

@@ -35,7 +35,7 @@ def data_noise(plane: Plane, count: int, rng: np.random.Generator) -> Array:
         samples.spread(noise * np.sqrt(samples.weight)[..., None], sums[psf])
     total = np.zeros((count, *plane.grid.shape), np.float32)
     for psf, layers in sums.items():
-        total += [psf.spline_coefficients(layer) for layer in cv2.split(layers)]
+        total += [psf.spline_coefficients(layers[..., n].copy()) for n in range(count)]
     return total
 
 
@@ -85,15 +85,10 @@ def _registration_variance(footage: Footage, picture: Array, zoom: float) -> Arr
 
 
 def _measured_share(plane: Plane) -> Array:
-    """How much of a ripple just too fine for one frame would survive the solve: the data's share of it."""
-    frequency = min(1.25 * np.pi / plane.grid.zoom, np.pi)
-    rows, columns = plane.grid.shape
-    precision = plane.prior.near(plane.unknown)
-    data, prior = np.zeros((2, rows, columns), np.float32)
-    for y, x in ((np.arange(rows)[:, None], np.zeros(columns)), (np.zeros((rows, 1)), np.arange(columns))):
-        for phase in (0, np.pi / 2):
-            ripple = np.cos(frequency * (x + y) + phase).astype(np.float32)
-            data += ripple * plane.data.apply(ripple)
-            prior += ripple * precision.apply(ripple)
-    data, prior = (np.maximum(cv2.GaussianBlur(part, (0, 0), plane.grid.zoom / 2 + 0.5), 0) for part in (data, prior))
-    return data / (data + prior + 1e-20)
+    """How much of a ripple just too fine for one frame would survive being photographed and solved for."""
+    zoom = plane.grid.zoom
+    down, across = (np.cos(min(1.2 * np.pi / zoom, np.pi) * np.arange(side)) for side in plane.grid.shape)
+    ripple = np.add.outer(down, across).astype(np.float32)
+    found = Posterior(plane.data, plane.prior.near(plane.unknown)).solve(plane.data.apply(ripple), None, 8)
+    kept, given = (cv2.GaussianBlur(ripple * other, (0, 0), zoom) for other in (found, ripple))
+    return (kept / given).clip(0, 1) * np.float32(zoom > 1.2)

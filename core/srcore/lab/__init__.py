@@ -109,7 +109,8 @@ EXPERIMENTS = {
 def run_experiment(name: str, bench: Bench, **chosen: float) -> Job[Findings]:
     parameters = EXPERIMENTS[name].parameters
     for key, value in chosen.items():
-        if not (low := parameters[key].lowest) <= value <= (high := parameters[key].highest):
+        low, high = parameters[key].lowest, parameters[key].highest
+        if not low <= value <= high:
             raise SettingsError(f"{key.replace('_', ' ')} must be from {low:g} to {high:g}, not {value}")
     defaults = {key: parameter.default for key, parameter in parameters.items()}
     return (yield from import_module(f"srcore.lab.{name}").run(bench, **defaults | chosen))

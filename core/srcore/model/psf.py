@@ -40,11 +40,11 @@ class Psf:
         return np.exp(-gaussian_variance * frequency**2 / 2) * np.sinc(frequency * self._side / (2 * np.pi))
 
     def blur(self, image: Array) -> Array:
-        return _filtered(image, _taps(self, 0)) if self.sigma else image
+        return _filtered(image, _taps(self, False)) if self.sigma else image
 
     def spline_coefficients(self, image: Array) -> Array:
         """H: coefficients whose quadratic B-spline is the blurred image. H is its own adjoint."""
-        return _filtered(image, _taps(self, 3))
+        return _filtered(image, _taps(self, True))
 
 
 def _filtered(image: Array, taps: Array) -> Array:
@@ -52,15 +52,16 @@ def _filtered(image: Array, taps: Array) -> Array:
 
 
 @lru_cache(256)
-def _taps(psf: Psf, spline_power: int) -> Array:
+def _taps(psf: Psf, for_spline: bool) -> Array:
     """The filter nearest to the transfer function over that of the spline.
 
     A sampled Gaussian would be wrong whenever the spline alone blurs about as much as the PSF.
     """
     radius = max(math.ceil(3 * psf.sigma), 4 if psf.sigma < 0.7 else 3)
     frequency = np.linspace(0, np.pi, 8 * radius)
-    wanted = psf.transfer(frequency) / np.sinc(frequency / (2 * np.pi)) ** spline_power
+    spline, image = (np.sinc(f / (2 * np.pi)) for f in (frequency, 2 * np.pi - frequency))
+    wanted = psf.transfer(frequency) * (spline**3 / (spline**6 + image**6) if for_spline else 1)
     basis = 2 * np.cos(np.outer(frequency, np.arange(1, radius + 1))) - 2
-    emphasis = 1 / (0.5 + frequency)  # pictures have most of their power at low frequencies
+    emphasis = 1 / (0.5 + frequency) ** 2  # pictures have most of their power at low frequencies
     side = np.linalg.lstsq(basis * emphasis[:, None], (wanted - 1) * emphasis)[0]
     return np.concatenate([side[::-1], [1 - 2 * side.sum()], side]).astype(np.float32)

@@ -1,0 +1,96 @@
+"""Error bars and verdicts."""
+
+import numpy as np
+import pytest
+
+import srcore
+from scenes import frames_of, photo, shoot, solve
+from srcore import Box, Burst
+from srcore.inference.measure import line_profile, plausible_pictures
+from srcore.jobs import finish
+
+
+@pytest.mark.parametrize("noise", [0.005, 0.04])
+def test_intervals_hold_the_truth(noise):
+    simulation = shoot(noise=noise, shape=(64, 72))
+    result = solve(simulation.burst, uncertainty=True)
+    inside = np.abs(result.image - simulation.truth) < 1.96 * result.uncertainty.sigma
+    assert 0.92 < inside[12:-12, 12:-12].mean() < 0.99
+
+
+def test_intervals_of_means_and_shifts_hold_the_truth_over_seeds():
+    means, shifts = [], []
+    for seed in range(12):
+        simulation = shoot(seed=seed, frames=6, noise=0.02, shape=(32, 36))
+        result, rng = solve(simulation.burst), np.random.default_rng(seed)
+        for _ in range(6):
+            box = Box(*rng.integers(9, 60, 2).tolist(), *rng.integers(5, 25, 2).tolist())
+            found = srcore.region_mean(simulation.burst, result, box)
+            means.append((found.mean[0] - simulation.truth[box.slices].mean()) / found.sigma[0])
+        centre = result.registration.centre
+        for frame, matrix in list(zip(result.registration.frames, simulation.matrices, strict=True))[1:]:
+            error = frame.shift(centre) - type(frame)(matrix).shift(centre)
+            shifts += list(error / np.sqrt(frame.shift_covariance[::2]))
+    assert 0.88 <= np.mean(np.abs(means) < 1.96) <= 0.99
+    assert 0.88 <= np.mean(np.abs(shifts) < 1.96) <= 0.99
+
+
+def test_sigma_grows_under_an_occluder_in_a_hole_and_at_the_border():
+    scene = photo().copy()
+    scene[95:205, 100:215] = 120 + 0.1 * scene[95:205, 100:215]
+    frames = frames_of(shoot(scene, shift=3, noise=0.02))
+    plain = solve(frames, uncertainty=True).uncertainty.sigma
+    for k, frame in enumerate(frames):
+        frame[26:38, 30:42] = np.nan
+        frame[10:22, 12:24] = 255 if k else frame[10:22, 12:24]
+    spoiled = solve(frames, uncertainty=True).uncertainty.sigma
+    for place in (np.s_[43:53, 49:59], np.s_[92:100, 104:112]):
+        assert spoiled[place].mean() > 1.15 * plain[place].mean()
+    flat = solve(
+        frames_of(shoot(photo()[::-1].copy(), shift=3)), uncertainty=True, prior="multiscale"
+    ).uncertainty.sigma
+    assert np.mean([flat[0].mean(), flat[-1].mean()]) > 1.1 * flat[20:-20, 20:-20].mean()
+
+
+def test_repeated_frames_do_not_shrink_sigma():
+    frames = frames_of(shoot(frames=5))
+    once, thrice = (solve(burst, uncertainty=True) for burst in (frames, [frame for frame in frames for _ in range(3)]))
+    assert thrice.uncertainty.sigma.mean() == pytest.approx(once.uncertainty.sigma.mean(), rel=0.02)
+    assert thrice.registration.frames[4].reason == "repeats frame 3"
+
+
+@pytest.mark.parametrize(
+    ("camera", "outcome", "words"),
+    [
+        ({"blur": 0.25, "frames": 16}, "detail", "Real detail"),
+        ({"shift": 0, "rotation": 0}, "cleaner", "hardly move"),
+        ({"blur": 1.2}, "cleaner", "too blurred"),
+    ],
+)
+def test_verdicts(camera, outcome, words):
+    verdict = solve(shoot(**camera).burst).verdict
+    assert (verdict.outcome, words in verdict.sentence) == (outcome, True)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_pure_noise_recovers_nothing(seed):
+    result = solve(np.random.default_rng(seed).normal(100, 10, (10, 48, 48)))
+    assert result.verdict.outcome == "nothing"
+    assert np.isfinite(result.image).all()
+
+
+def test_a_tripod_measures_less_fine_detail_than_a_moving_camera():
+    moving, still = (
+        solve(shoot(blur=0.25, frames=16, shift=shift, rotation=0).burst, uncertainty=True) for shift in (1.5, 0)
+    )
+    assert moving.uncertainty.measured.mean() > still.uncertainty.measured.mean() + 0.1
+
+
+def test_plausible_pictures_and_profiles_agree_with_sigma():
+    burst = Burst.from_arrays(frames_of(shoot(photo(colour=True))))
+    result, box = solve(burst, uncertainty=True), Box(30, 30, 60, 50)
+    spread = np.std(finish(plausible_pictures(burst, result, box, 12)), axis=0, ddof=1)
+    assert spread.mean() == pytest.approx(result.uncertainty.sigma[box.slices].mean(), rel=0.25)
+    profile = line_profile(result, (10, 40), (30, 40))
+    np.testing.assert_allclose(profile.value, result.image[40, 10:31], atol=1e-3)
+    np.testing.assert_allclose(profile.sigma, result.uncertainty.sigma[40, 10:31], atol=1e-3)

@@ -1,0 +1,85 @@
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import srcore
+from scenes import frames_of, save_frames, shoot, solve
+from srcore import Box, InputError, pipeline
+from srcore.io.project import Project, open_project, read_project, save_project
+from srcore.io.source import Source
+from srcore.jobs import finish
+from srcore.settings import Nudge, Stroke
+
+VERSION_1 = Path(__file__).parent / "version-1"
+
+
+@pytest.fixture
+def saved(tmp_path):
+    folder = tmp_path / "work"
+    frames = frames_of(shoot(frames=8, shift=3))
+    for frame in frames:
+        frame[10, 10] = 255
+    save_frames(folder / "frames", frames)
+    burst = srcore.load(folder / "frames")
+    result = solve(burst, flow="on", strokes=(Stroke(((3.0, 4.0),), 2.0),), region=Box(4, 4, 40, 36))
+    project = Project(Source((folder / "frames",)), result.settings, result.registration, {"tab": "Compare"})
+    finish(save_project(folder / "a.srgui", project, burst))
+    return folder, result
+
+
+def test_a_moved_project_gives_the_same_pixels(saved):
+    folder, result = saved
+    assert str(folder) not in (folder / "a.srgui").read_text()
+    project, burst, changed = finish(open_project(folder.rename(folder.with_name("moved")) / "a.srgui"))
+    assert (changed, project.settings, project.view) == ([], result.settings, {"tab": "Compare"})
+    np.testing.assert_array_equal(
+        finish(pipeline.reconstruct(burst, project.settings, project.registration)).image, result.image
+    )
+
+
+def test_changed_and_missing_inputs_are_reported(saved):
+    folder, _ = saved
+    shutil.copy(folder / "frames/frame1.png", folder / "frames/frame2.png")
+    (folder / "frames/frame8.png").unlink()
+    project, _, changed = finish(open_project(folder / "a.srgui"))
+    assert (changed, project.registration) == (["frame2.png", "frame8.png"], None)
+
+
+def test_a_newer_version_is_refused(tmp_path):
+    (tmp_path / "a.srgui").write_text('{"srgui_project": 2, "project": {"anything": []}}')
+    with pytest.raises(InputError, match="newer srgui"):
+        read_project(tmp_path / "a.srgui")
+
+
+def test_the_version_1_file_opens_whole():
+    project, burst, changed = finish(open_project(VERSION_1 / "project.srgui"))
+    settings, registration = project.settings, project.registration
+    assert (changed, len(burst), project.view["tab"]) == ([], 8, "Compare")
+    assert (settings.zoom, settings.excluded, settings.nudges) == (2.5, (6,), (Nudge(2, 0.5, -0.5),))
+    assert (settings.patches, settings.strokes) == ((Box(8, 8, 14, 14),), (Stroke(((3.0, 4.0),), 2.0, 1),))
+    assert registration.frames[1].flow.shape[2] == 2
+    assert [10, 10] in registration.sensor.hot_pixels.tolist()
+    assert np.isfinite(finish(pipeline.reconstruct(burst, settings, registration)).image).all()
+
+
+def test_line_endings_do_not_count_as_damage(tmp_path):
+    (tmp_path / "a.srgui").write_bytes((VERSION_1 / "project.srgui").read_bytes().replace(b"\n", b"\r\n"))
+    assert read_project(tmp_path / "a.srgui").settings.zoom == 2.5
+
+
+def test_a_damaged_project_is_unchanged_or_ends_in_a_clear_error(tmp_path):
+    whole, rng, path = (VERSION_1 / "project.srgui").read_bytes(), np.random.default_rng(0), tmp_path / "a.srgui"
+    settings, refused = read_project(VERSION_1 / "project.srgui").settings, 0
+    for trial in range(300):
+        at = rng.integers(len(whole))
+        path.write_bytes(
+            whole[:at] + [b"", rng.bytes(1) + whole[at + 1 :], whole[at + 9 :], b"7" + whole[at:]][trial % 4]
+        )
+        try:
+            assert read_project(path).settings == settings
+        except InputError as error:
+            refused += 1
+            assert str(error).startswith("a.srgui: ")
+    assert refused > 200

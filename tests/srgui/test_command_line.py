@@ -1,0 +1,118 @@
+import json
+import shlex
+from dataclasses import fields
+
+import numpy as np
+import pytest
+import tifffile
+
+from scenes import frames_of, rms, save_frames, shoot
+from srcore import Box, Settings
+from srcore.io.source import Source
+from srcore.settings import Nudge, Stroke
+from srgui.cli import options, run
+from srgui.cli.main import Parser, run_command_line
+
+
+@pytest.fixture
+def srgui(tmp_path, monkeypatch, capsys):
+    """Runs a command in a folder that holds a burst, and returns its status and its errors."""
+    monkeypatch.chdir(tmp_path)
+    save_frames(tmp_path / "burst", frames_of(shoot(frames=5)))
+
+    def call(line):
+        try:
+            status = run_command_line(shlex.split(line))
+        except SystemExit as end:
+            status = end.code
+        return status, capsys.readouterr().err
+
+    return call
+
+
+def test_a_simulated_burst_comes_back_near_its_truth(srgui, tmp_path):
+    assert srgui("simulate -o sample --frames 8")[0] == 0
+    for method in ("bayes", "bicubic"):
+        assert srgui(f"run sample --zoom 4 --reference 0 --method {method} -o {method}.tif --report {method}.json") == (
+            0,
+            "",
+        )
+    truth, facts = (
+        tifffile.imread("sample/truth/truth.tif"),
+        json.loads((tmp_path / "sample/truth/truth.json").read_text()),
+    )
+    assert rms(tifffile.imread("bayes.tif") - truth) < 0.75 * rms(tifffile.imread("bicubic.tif") - truth)
+    report = json.loads((tmp_path / "bayes.json").read_text())
+    np.testing.assert_allclose([frame["matrix"] for frame in report["frames"]], facts["matrices"], atol=0.02)
+    assert report["psf_sigma"] == pytest.approx(facts["psf_sigma"], rel=0.2)
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "words"),
+    [
+        ("run missing.png -o out.tif", 1, "missing.png"),
+        ("run burst/frame1.png -o out.tif", 1, "two frames"),
+        ("run burst -o burst/frame2.png", 1, "one of the inputs"),
+        ("run burst -o nowhere/out.tif", 1, "does not exist"),
+        ("simulate -o burst", 1, "not empty"),
+        ("run burst", 2, "-o"),
+        ("run burst -o out.xyz", 2, "must end in"),
+        ("run burst -o out.tif --zoom 9", 2, "from 1 to 8"),
+        ("run burst -o out.tif --zoom nan", 2, "from 1 to 8"),
+        ("run burst -o out.tif --region 1,2,3", 2, "--region"),
+        ("run burst -o out.tif --sigma out.tif", 2, "same name"),
+        ("run burst -o out.tif --sigma s.tif --method bicubic", 2, "no error map"),
+    ],
+)
+def test_an_error_is_one_line_with_its_status(srgui, tmp_path, line, status, words):
+    found, message = srgui(line)
+    assert (found, message.count("\n")) == (status, 1)
+    assert words in message
+    assert [path.name for path in tmp_path.iterdir()] == ["burst"]
+
+
+def test_a_project_repeats_a_run_unless_an_input_changed(srgui, tmp_path, monkeypatch):
+    srgui("run burst -o first.tif --zoom 2.5 --save-project a.srgui")
+    monkeypatch.setenv("SRGUI_THREADS", "1")
+    srgui("run a.srgui -o second.tif")
+    np.testing.assert_array_equal(tifffile.imread("first.tif"), tifffile.imread("second.tif"))
+    save_frames(tmp_path / "burst", frames_of(shoot(frames=1, seed=5)))
+    status, message = srgui("run a.srgui -o third.tif")
+    assert (status, "frame1.png has changed" in message) == (1, True)
+    assert srgui("run a.srgui -o third.tif --accept-changes")[0] == 0
+
+
+def test_one_failure_does_not_stop_a_batch_and_nothing_is_replaced(srgui, tmp_path):
+    (tmp_path / "broken.mp4").write_bytes(b"not a clip")
+    status, message = srgui("batch burst broken.mp4 burst -o results --format png")
+    assert (status, "broken.mp4" in message) == (1, True)
+    assert sorted(path.name for path in (tmp_path / "results").glob("*.png")) == ["burst-sr-2.png", "burst-sr.png"]
+
+
+def test_an_experiment_writes_its_findings(srgui, tmp_path):
+    assert srgui("lab surface burst --keep 0.3 --html found.html -o filled.tif")[0] == 0
+    assert tifffile.imread("filled.tif").shape == (2, 48, 56)
+    assert "95% intervals" in (tmp_path / "found.html").read_text("utf-8")
+
+
+def test_every_setting_has_an_option():
+    assert set(options.SETTINGS) == {field.name for field in fields(Settings)}
+    assert {"paths", *options.SOURCE} == {field.name for field in fields(Source)}
+
+
+def test_the_equivalent_command_parses_back(tmp_path):
+    source = Source(
+        (tmp_path / "it's a clip.mp4",), 3, 9, 2, 0, Box(1, 2, 30, 40), (tmp_path / "m 1.png", tmp_path / "m2.png")
+    )
+    settings = Settings(
+        zoom=2.5,
+        reference=0,
+        excluded=(1, 2),
+        corners=((-1.5, 0.0), (20.0, 1.0), (21.0, 20.0), (0.0, 19.0)),
+        patches=(Box(1, 1, 9, 9), Box(5, 5, 9, 9)),
+        nudges=(Nudge(3, -1.5, 2.0),),
+        strokes=(Stroke(((1.0, 2.0), (3.5, 4.0)), 2.0), Stroke(((1.0, 2.0),), 1.0, 0)),
+    ).with_preset("paper")
+    run.declare(parser := Parser())
+    parsed = parser.parse_args(shlex.split(options.equivalent_command(source, settings))[2:])
+    assert (options.source_from(parsed, parsed.inputs), options.settings_from(parsed, Settings())) == (source, settings)

@@ -1,0 +1,350 @@
+import threading
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import tifffile
+from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QMessageBox
+
+from driving import (
+    LEFT,
+    choose,
+    drag,
+    drag_on_picture,
+    drag_slider,
+    drop,
+    name_file,
+    open_dialog,
+    pause,
+    press,
+    settle,
+    wait_until,
+)
+from scenes import frames_of, photo, rms, save_clip, save_frames, shoot, texture
+from srcore import Box, Burst, Settings
+from srgui.app import App
+from srgui.cli.main import run_command_line
+from srgui.session import Loaded
+from srgui.views.clip_dialog import ClipDialog
+from srgui.views.dialogs import FindingsDialog, Form
+from srgui.views.viewer import MODES
+
+
+@pytest.fixture
+def app(qtbot):
+    app = App()
+    app.window.show()
+    yield app
+    banner = app.window.banner
+    unexpected = banner.text.text() if not banner.isHidden() and not banner.copy.isHidden() else ""
+    app.shut_down()
+    app.window.deleteLater()
+    assert not [thread for thread in threading.enumerate() if thread.name.startswith(("srgui", "srcore"))]
+    assert not unexpected
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return save_frames(tmp_path / "burst", frames_of(shoot(frames=6)))[0].parent
+
+
+@pytest.fixture
+def loaded(app, folder):
+    drop(app, folder)
+    settle(app)
+    return app
+
+
+@pytest.fixture
+def done(loaded):
+    press(loaded, "run")
+    settle(loaded)
+    return loaded
+
+
+@pytest.fixture
+def held(app):
+    """A run that is waiting inside a read until `release` is set."""
+    burst, reading, release, armed = shoot().burst, threading.Event(), threading.Event(), []
+
+    def read(k):
+        if armed and k == 5:
+            reading.set()
+            release.wait(30)
+        return burst.read(k)
+
+    app.session.load(Loaded("held", replace(burst, read=read), settings=Settings(reference=0)))
+    settle(app)
+    armed.append(True)
+    press(app, "run")
+    wait_until(reading.is_set)
+    yield release
+    release.set()
+
+
+def test_the_whole_journey(loaded, tmp_path):
+    app, session, window = loaded, loaded.session, loaded.window
+    QTest.mouseClick(window.controls.add_patch, LEFT)
+    (patch,) = session.settings.patches
+    drag_on_picture(app, patch.centre, (patch.centre[0] + 6, patch.centre[1] - 5))
+    assert session.settings.patches == (replace(patch, x=patch.x + 6, y=patch.y - 5),)
+    drag_slider(window.controls.knobs["prior_variance"].slider, 0.8)
+    assert 0.1 < session.settings.prior_variance < 0.5
+
+    lengths = set()
+    press(app, "run")
+    wait_until(lambda: lengths.add(len(window.convergence.width_curve.getData()[0])) or session.result)
+    settle(app)
+    assert len(lengths - {0}) >= 2
+    assert window.viewer.tab == "Compare"
+    assert window.viewer.note.text() == session.result.verdict.sentence
+
+    press(app, "export_output")
+    name_file(app, tmp_path / "sharp.tif")
+    settle(app)
+    np.testing.assert_array_equal(tifffile.imread(tmp_path / "sharp.tif"), session.result.image)
+
+
+@pytest.mark.parametrize(("name", "share"), [("prior_variance", 0.2), ("prior_length", 0.8), ("noise", 0.8)])
+def test_a_slider_changes_picture_and_evidence_and_can_be_undone(done, name, share):
+    before, drafts = done.session.result, []
+    done.running.draft_changed.connect(lambda: drafts.append(done.running.draft))
+    drag_slider(done.window.controls.knobs[name].slider, share)
+    settle(done)
+    after = done.session.result
+    assert drafts
+    assert rms(after.image - before.image) > 0.5
+    assert abs(after.registration.log_evidence - before.registration.log_evidence) > 1
+    done.window.commands["undo"].trigger()
+    assert done.session.settings == before.settings
+    assert done.window.controls.knobs[name].auto.isChecked()
+
+
+def test_moving_the_patch_changes_the_estimates(done):
+    QTest.mouseClick(done.window.controls.add_patch, LEFT)
+    settle(done)
+    before, (patch,) = done.session.registration.values, done.session.settings.patches
+    drag_on_picture(done, patch.centre, (patch.centre[0] - 12, patch.centre[1] + 9))
+    settle(done)
+    assert done.session.registration.patches == done.session.settings.patches != (patch,)
+    assert abs(done.session.registration.values.psf_width - before.psf_width) > 1e-3
+
+
+def test_without_live_a_result_is_marked_outdated(done):
+    done.window.controls.live.setChecked(False)
+    done.window.controls.zoom.setValue(2)
+    settle(done)
+    assert done.window.viewer.note.text().startswith("Outdated")
+
+
+def test_stop(app, held):
+    press(app, "stop")
+    assert not app.window.commands["stop"].isEnabled()
+    held.set()
+    app.running.lane.wait()
+    settle(app)
+    assert app.session.result is app.session.registration is None
+
+
+def test_loading_new_frames_during_a_run(app, held, folder):
+    drop(app, folder)
+    wait_until(lambda: app.session.loaded.name == "burst")
+    held.set()
+    app.running.lane.wait()
+    settle(app)
+    assert (len(app.session.burst), app.session.result, len(app.session.trace)) == (6, None, 0)
+
+
+def test_closing_during_a_run(app, held):
+    threading.Timer(0.1, held.set).start()
+    app.window.close()
+    wait_until(app.window.isHidden)
+    assert not any(lane.is_busy for lane in app.lanes)
+
+
+def test_closing_with_unsaved_work_asks_first(done):
+    done.window.close()
+    open_dialog(done, QMessageBox).button(QMessageBox.StandardButton.Cancel).click()
+    pause(0.05)
+    assert done.window.isVisible()
+    done.window.close()
+    open_dialog(done, QMessageBox).button(QMessageBox.StandardButton.Discard).click()
+    wait_until(done.window.isHidden)
+
+
+def test_every_view_and_panel_shows_something(done):
+    window = done.window
+    done.session.select(next(k for k in range(6) if k != done.session.reference))
+    for tab, modes in MODES.items():
+        window.viewer.show_tab(tab)
+        for mode in modes.values():
+            window.viewer.canvas.show_layer(None)
+            choose(window.viewer.modes, mode)
+            settle(done)
+            layer = window.viewer.canvas.layer
+            assert layer.shades(Box.of(layer.placement.shape), 1).std() > 0 or mode == "weights"
+    for n in range(window.panels.count()):
+        window.panels.setCurrentIndex(n)
+        settle(done)
+    assert (len(window.phases.dots.data), window.table.model().rowCount()) == (6, 6)
+
+
+def test_values_means_and_profiles_come_with_error_bars(done):
+    window = done.window
+    window.viewer.show_tab("Result")
+    settle(done)
+    window.viewer.canvas.hovered.emit((10.1, 20.1))
+    assert f"{done.session.result.image[60, 30]:.4g} ± " in window.status.readout.text()
+    QTest.mouseClick(window.viewer.tools["mean"], LEFT)
+    drag_on_picture(done, (10, 10), (20, 18))
+    settle(done)
+    mean = float(window.measurements.text.text().split("\n")[1].split(" ± ")[0])
+    assert mean == pytest.approx(done.session.result.image[30:55, 30:61].mean(), abs=3)
+    QTest.mouseClick(window.viewer.tools["line"], LEFT)
+    drag_on_picture(done, (10, 10), (30, 10))
+    settle(done)
+    assert len(window.measurements.plot.listDataItems()[0].xData) == pytest.approx(61, abs=2)
+
+
+def test_a_click_in_the_explorer_sets_the_value(done):
+    explorer = done.window.explorer
+    done.window.panels.setCurrentWidget(explorer)
+    choose(explorer.name, "noise")
+    settle(done)
+    x, y = explorer.curve.getData()
+    QTest.mouseClick(
+        explorer.holder.viewport(),
+        LEFT,
+        pos=explorer.holder.mapFromScene(explorer.plot.vb.mapViewToScene(QPointF(x[11], y[11]))),
+    )
+    assert done.session.settings.noise == pytest.approx(10 ** x[11], rel=0.03)
+
+
+def test_regions_masks_and_nudges_are_drawn_with_the_mouse(loaded):
+    session, viewer = loaded.session, loaded.window.viewer
+    choose(loaded.window.controls.area, "region")
+    region = session.settings.region
+    viewer.overlays.show_patches([], [], True)
+    drag_on_picture(loaded, region.centre, (region.centre[0] + 5, region.centre[1] + 3))
+    assert session.settings.region == replace(region, x=region.x + 5, y=region.y + 3)
+    choose(loaded.window.controls.area, "corners")
+    x, y = session.settings.corners[0]
+    drag_on_picture(loaded, (x + 0.5, y + 0.5), (x + 4.5, y + 2.5))
+    assert session.settings.corners[0] == pytest.approx((x + 4, y + 2), abs=0.3)
+    session.select(k := (session.reference + 1) % 6)
+    QTest.mouseClick(viewer.tools["mask"], LEFT)
+    drag_on_picture(loaded, (5, 5), (15, 5))
+    assert [(stroke.frame, round(stroke.points[-1][0] + 0.5)) for stroke in session.settings.strokes] == [(k, 15)]
+    QTest.mouseClick(viewer.tools["nudge"], LEFT)
+    drag_on_picture(loaded, (20, 20), (23, 18))
+    assert [(nudge.frame, round(nudge.dx), round(nudge.dy)) for nudge in session.settings.nudges] == [(k, 3, -2)]
+
+
+def test_the_frame_list_gives_reasons_and_takes_ticks(app, tmp_path):
+    frames = frames_of(shoot(frames=5))
+    app.session.load(Loaded("burst", Burst.from_arrays([*frames, frames[4]]), settings=Settings(reference=0)))
+    press(app, "run")
+    settle(app)
+    view, model = app.window.frames.list, app.window.frames.model
+    assert "repeats frame 4" in model.data(model.index(5))
+    for k in (5, 2):
+        QTest.mouseClick(view.viewport(), LEFT, pos=QPoint(10, view.visualRect(model.index(k)).center().y()))
+    assert (app.session.settings.forced, app.session.settings.excluded) == ((5,), (2,))
+
+
+def test_the_paper_preset_plots_its_three_stages(app):
+    app.session.load(Loaded("burst", shoot(texture((120, 120)), frames=4, shift=0.4, shape=(24, 24)).burst))
+    choose(app.window.controls.preset, "paper")
+    press(app, "run")
+    settle(app)
+    assert app.window.convergence.stage_names == ["Shifts", "Rotations", "PSF width"]
+
+
+def test_a_project_restores_the_window_and_runs_to_the_same_pixels(done, tmp_path):
+    drag_slider(done.window.controls.knobs["noise"].slider, 0.6)
+    settle(done)
+    done.window.viewer.show_tab("Uncertainty")
+    done.session.select(4)
+    before = done.session.result
+    done.window.commands["save"].trigger()
+    name_file(done, tmp_path / "work.srgui")
+    settle(done)
+    done.window.commands["sample"].trigger()
+    settle(done)
+    drop(done, tmp_path / "work.srgui")
+    settle(done)
+    session = done.session
+    assert (session.settings, session.frame, done.window.viewer.tab, session.unsaved) == (
+        before.settings,
+        4,
+        "Uncertainty",
+        False,
+    )
+    assert run_command_line(["run", str(tmp_path / "work.srgui"), "-o", str(tmp_path / "again.tif")]) == 0
+    for image in (session.result.image, tifffile.imread(tmp_path / "again.tif")):
+        np.testing.assert_array_equal(image, before.image)
+    done.window.commands["copy_command"].trigger()
+    assert f"--noise={before.settings.noise}" in QApplication.clipboard().text()
+
+
+def test_errors_are_plain_text_and_the_result_is_kept(done, folder):
+    result = done.session.result
+    done.saving.export("output", folder / "frame1.png")
+    settle(done)
+    assert "one of the inputs" in done.window.banner.text.text()
+    done.session.mark_saved()
+    drop(done, folder / "<b>.png")
+    settle(done)
+    assert "<b>.png" in done.window.banner.text.text()
+    assert done.window.banner.text.textFormat() == Qt.TextFormat.PlainText
+    assert done.session.result is result
+
+
+def test_a_long_clip_offers_a_range_before_loading(app, tmp_path):
+    drop(app, save_clip(tmp_path / "long.mp4", [np.roll(photo()[:48, :64], k, 1) for k in range(320)]))
+    dialog = open_dialog(app, ClipDialog)
+    dialog.scrubber.setValue(200)
+    settle(app)
+    assert dialog.time.text().startswith("frame 200")
+    dialog.first.setValue(200)
+    dialog.last.setValue(209)
+    drag(dialog.canvas.viewport(), dialog.canvas.widget_point((64, 48)), dialog.canvas.widget_point((40, 30)))
+    dialog.accept()
+    settle(app)
+    assert (app.session.burst.labels[0], len(app.session.burst), app.session.burst.shape) == (
+        "long.mp4 frame 200",
+        10,
+        (30, 40),
+    )
+
+
+def test_simulating_experimenting_and_batches(app, folder):
+    app.window.commands["simulate"].trigger()
+    form = open_dialog(app, Form)
+    form.editors["frames"].setValue(4)
+    form.accept()
+    settle(app)
+    assert len(app.session.burst) == 4
+    app.window.commands["lab_noise"].trigger()
+    open_dialog(app, Form).accept()
+    (dialog := open_dialog(app, FindingsDialog)).close()
+    assert "mixture" in dialog.findings.summary
+    (folder.parent / "empty").mkdir()
+    app.experimenting.batch(".png", folder.parent)
+    assert [row[1] for row in open_dialog(app, FindingsDialog).findings.rows] == ["burst-sr.png", "failed"]
+
+
+def test_the_window_fits_a_small_screen(done):
+    size = done.window.minimumSizeHint()
+    assert size.width() <= 1200
+    assert size.height() <= 640
+
+
+def test_random_use_raises_nothing(app, tmp_path):
+    from monkey import Monkey
+
+    monkey = Monkey(app, tmp_path, seed=1)
+    monkey.run(120)
+    assert not monkey.faults
