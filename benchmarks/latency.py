@@ -79,7 +79,7 @@ def main() -> None:
         before = running.draft
         watch.time(
             "Slider to preview", lambda: slider.setValue(slider.value() + 10), lambda: running.draft is not before
-        )  # noqa: B023
+        )
         pause(0.1)
     with tempfile.TemporaryDirectory() as folder:
         for name, file in (("output", "a.tif"), ("output", "a.png"), ("output", "a.jpg"), ("report", "a.csv")):

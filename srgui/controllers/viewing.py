@@ -87,7 +87,7 @@ class Viewing:
             if session.result and self.viewer.tab != "Frame"
             else session.reference
         )
-        if k is None or self.viewer.mode in ("frame", "flow") and self.viewer.tool != "nudge":
+        if k is None or (self.viewer.mode in ("frame", "flow") and self.viewer.tool != "nudge"):
             self._show_frame()
         elif self._reference and self._reference[0] == k:
             self._show_with(self._reference[1])

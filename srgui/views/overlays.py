@@ -78,6 +78,7 @@ class Overlays(QObject):
             self._add_patch()
         for n, (item, warning) in enumerate(zip(self.patches, self._warnings, strict=True)):
             self._place(item, boxes[n] if n < len(boxes) else None)
+            item.setZValue(3 if automatic else 10)  # A region is dragged in preference to patches that it placed.
             is_flat = n < len(flat) and flat[n]
             warning.setVisible(is_flat)
             style = Qt.PenStyle.DashLine if automatic else Qt.PenStyle.SolidLine

@@ -226,7 +226,6 @@ def test_regions_masks_and_nudges_are_drawn_with_the_mouse(loaded):
     session, viewer = loaded.session, loaded.window.viewer
     choose(loaded.window.controls.area, "region")
     region = session.settings.region
-    viewer.overlays.show_patches([], [], True)
     drag_on_picture(loaded, region.centre, (region.centre[0] + 5, region.centre[1] + 3))
     assert session.settings.region == replace(region, x=region.x + 5, y=region.y + 3)
     choose(loaded.window.controls.area, "corners")

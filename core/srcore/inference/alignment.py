@@ -18,7 +18,7 @@ from srcore.model import motion
 from srcore.model.footage import Footage
 from srcore.parallel import in_parallel
 
-_CONVINCING, _LEAST_SCORE = 0.75, 0.35
+_CONVINCING, _LEAST_SCORE = 0.75, 0.45
 _PENALTY = 8.0  # per parameter; above the usual 2, since neighbouring residuals are alike
 
 
@@ -85,7 +85,7 @@ def _find(tracker: Tracker, levels: list[Array], neighbour: Match) -> Match:
     if best.score < _CONVINCING * neighbour.score:
         for start in starts():
             # Among so many tries, something matches a little by chance.
-            if (match := tracker.follow(levels, start)).score > max(best.score, _LEAST_SCORE + 0.15):
+            if (match := tracker.follow(levels, start)).score > max(best.score, _LEAST_SCORE + 0.1):
                 best = match
             if best.score >= _CONVINCING * neighbour.score:
                 break

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from srcore.estimates import Registration
-from srcore.geometry import Array, Box, Grid
+from srcore.geometry import Array, Box, Grid, project
 from srcore.inference.inspection import aligned_frame
 from srcore.jobs import Job
 from srcore.model import colour
@@ -44,7 +44,10 @@ def find_blemishes(footage: Footage) -> Job[Registration]:
 
     stack = np.array((yield from gathered(_STAGE, look, frames)))
     found = yield from in_background(_STAGE, lambda: _lone_specks(stack, registration.sample_noise))
-    points = np.argwhere(found)[:, ::-1] + (region.x, region.y)
+    points, whole = np.argwhere(found)[:, ::-1] + (region.x, region.y), Box.of(footage.burst.shape)
+    for k in frames:  # Only where all of them looked.
+        there = project(np.linalg.inv(registration.frames[k].matrix), points)
+        points = points[(np.abs(there - whole.centre) < whole.centre).all(1)]
     if not len(points):
         return registration
     frame = replace(

@@ -101,7 +101,9 @@ def _typical_variance(footage: Footage, side: int) -> float:
     tops = spread(list(range(region.y, region.y + region.height - side + 1, side)), 60)
     width = region.width // side * side
     strips = np.array([footage.brightness(reference, Box(region.x, top, width, side)) for top in tops])
-    return float(strips.reshape(len(tops), side, -1, side).var((1, 3)).mean()) + 1e-9
+    variances = np.sort(strips.reshape(len(tops), side, -1, side).var((1, 3)), axis=None)
+    # An empty sky says nothing about the contrast of what is in it.
+    return float(max(variances.mean(), 0.05 * variances[-len(variances) // 50 :].mean())) + 1e-9
 
 
 def _sample_table(footage: Footage, area: Box, frames: list[int], against_picture: bool) -> dict[int, Array]:
@@ -120,7 +122,7 @@ def _sample_table(footage: Footage, area: Box, frames: list[int], against_pictur
         clipped = (samples.value >= footage.clipping_level(samples.frame)).view(np.uint8)
         kept = (share > 0.2) & (seen.weight > 0) & (clipped == 0)
         x, y = project(np.linalg.inv(grid.matrix), np.stack([samples.x[kept], samples.y[kept]], 1)).T
-        return np.stack([x, y, samples.value[kept], seen.predicted[kept], seen.contrast[kept]], 1)
+        return np.stack([x, y, samples.value[kept], seen.predicted[kept], sensor.edge_heights(footage, seen)[kept]], 1)
 
     return {samples.frame: rows(samples) for samples in footage.all_samples(grid, frames)}
 

@@ -19,6 +19,7 @@ from srcore.model.priors import GROWTH, kernels
 # The shared parameters: log A, log r, log γ, log noise, log edge error, and the noise's slope.
 VARIANCE, LENGTH, WIDTH, NOISE, EDGE, SLOPE = range(6)
 SHARED = 6
+MOST_EDGE_ERROR = 0.15  # or it would take the place of noise that is not Gaussian
 STEEPEST_SLOPE = 1.6  # the slope is this times the tanh of its parameter
 _BOX_GAP = 0.508  # two points this far apart have the fourth cumulant of a unit box
 Curvature = Literal["observed", "complete"]
@@ -80,7 +81,10 @@ class Evidence:
             by_length += GROWTH * signal
         tilt = math.tanh(shared[SLOPE])
         growth = 1 + STEEPEST_SLOPE * tilt * block.level
-        grain, misfit = noise**2 * block.noisiness * np.maximum(growth, 0.25), (edge * block.contrast) ** 2
+        grain, misfit = (
+            noise**2 * block.noisiness * np.maximum(growth, 0.25),
+            (min(edge, MOST_EDGE_ERROR) * block.contrast) ** 2,
+        )
         covariance = signal + block.free_mean * 0.1
         covariance.ravel()[:: len(x) + 1] += grain + misfit
         inverse, log_determinant = _inverse_and_log_determinant(covariance)
@@ -89,7 +93,7 @@ class Evidence:
         # Each gradient is ½ (αᵀ dC α - tr C⁻¹ dC), and the curvature is ½ (dC α)ᵀ C⁻¹ (dC α).
         dense = (signal, by_length, by_width)
         by_slope = noise**2 * block.noisiness * block.level * STEEPEST_SLOPE * (1 - tilt**2) * (growth > 0.25)
-        diagonal = (2 * grain, 2 * misfit, by_slope)
+        diagonal = (2 * grain, 2 * misfit * (edge < MOST_EDGE_ERROR), by_slope)
         pushes = np.stack([*(change @ alpha for change in dense), *(change * alpha for change in diagonal)], 1)
         traces = np.array([*(np.vdot(inverse, c) for c in dense), *(inverse.diagonal() @ c for c in diagonal)])
         gradient = (alpha @ pushes - self.marginalise * traces) / 2

@@ -14,6 +14,7 @@ from srcore.geometry import Array, translation
 from srcore.inference.evidence import (
     EDGE,
     LENGTH,
+    MOST_EDGE_ERROR,
     NOISE,
     SHARED,
     SLOPE,
@@ -78,6 +79,9 @@ class Climb:
         frames = sorted({k for block in blocks for k in block.frames}) if freedom.shifts else []
         self.first = {k: SHARED + 3 * n for n, k in enumerate(frames)}
         self.start = np.append(shared_of(registration), np.zeros(3 * len(frames)))
+        if VARIANCE in freedom.shared and not registration.errors.prior_variance:
+            # From far off, the blur would bend to make up for a wrong A before A could get there.
+            self.start[VARIANCE] = math.log(5 * np.mean([b.value.var() / b.amplitude for b in blocks]) + 1e-9)
         if EDGE in freedom.shared:
             self.start[EDGE] = max(self.start[EDGE], math.log(0.01))
         zoom, radius = registration.zoom, max(footage.region.shape) / 2
@@ -147,7 +151,7 @@ class Climb:
         if self.free[EDGE]:
             sensor = replace(
                 sensor,
-                edge_error=float(learned[EDGE]),
+                edge_error=min(float(learned[EDGE]), MOST_EDGE_ERROR),
                 noise_slope=STEEPEST_SLOPE * math.tanh(np.clip(point[SLOPE], -5, 5)),
             )
         frames = {

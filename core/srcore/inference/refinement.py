@@ -27,6 +27,7 @@ _WHOLE_AREA = 170 * 170
 _WINDOW_SIDE, _WINDOWS = 56, 6
 _PENALTY = 4.0
 _BLURRED = 0.09  # extra variance, in pixels², from which a frame counts for less
+_TOO_NOISY = 0.1  # to tell a blurred frame from a sharp one
 
 
 def windows_of(footage: Footage) -> list[Window]:
@@ -107,7 +108,7 @@ def refine(footage: Footage, refiner: Refiner, rounds: int = 6) -> Job[Registrat
     for done in range(rounds):
         now = footage.knowing(registration)
         yield from refiner.solve(now, frames)
-        judging = done == 1
+        judging = done == 1 and registration.values.noise < _TOO_NOISY
         fits = dict(zip(frames, in_parallel(lambda k: refiner.fit(now, k, judging), frames), strict=True))  # noqa: B023
         model = registration.motion_model
         if settings.motion == "auto" and done < 3:
@@ -157,10 +158,14 @@ def _against(fits: dict[int, Fit], k: int, registration: Registration) -> Array:
 def _compared(footage: Footage, refiner: Refiner, k: int, usual_blur: float) -> FrameEstimate:
     """A frame that had no part in the picture, moved onto it."""
     registration, model = footage.registration, footage.registration.motion_model
-    fit = refiner.fit(footage, k, measure_blur=True)
+    fit = refiner.fit(footage, k, measure_blur=registration.values.noise < _TOO_NOISY)
     step = motion.step(registration.frames[k], fit.sums, model, refiner.anchor)
     if step.distance > 0.15:
-        fit = refiner.fit(footage.knowing(registration.with_frames({k: step.frame})), k, measure_blur=True)
+        fit = refiner.fit(
+            footage.knowing(registration.with_frames({k: step.frame})),
+            k,
+            measure_blur=registration.values.noise < _TOO_NOISY,
+        )
         step = motion.step(step.frame, fit.sums, model, refiner.anchor)
     frame = motion.with_errors(step.frame, fit.sums / 2, model, refiner.anchor)
     return _judged(footage, k, frame, fit.extra_blur - usual_blur)

@@ -56,6 +56,8 @@ def survey(burst: Burst, settings: Settings) -> Job[Footage]:
     low, high = float(values.min()), float(values.max())
     if low == high and settings.method != "bicubic":
         raise InputError(f"{burst.labels[reference]}: the frame is blank, so there is nothing to align")
+    if settings.paper_recipe and burst.metadata.white == 255:
+        low, high = 0.0, 255.0  # The paper scales the whole of an 8-bit range.
     span = high - low or 1.0
     noise = max(noise_of(plane) * (6 if burst.metadata.bayer else 1) / span, 1e-3)
     left_out = FrameEstimate(weight=0, reason="left out by you")

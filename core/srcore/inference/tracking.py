@@ -71,6 +71,12 @@ class Landmarks:
         return (seen - np.float32(frame.offset)) / np.float32(frame.gain) - self.slopes[0]
 
     @property
+    def extent(self) -> float:
+        """The side of a square over which the steep ones would spread as widely."""
+        weight = self.steepness_squared**2 + 1e-20
+        return math.sqrt(6 * np.cov(self.x, self.y, aweights=weight, bias=True).trace()) + 1 if len(weight) else 1.0
+
+    @property
     def steepness_squared(self) -> Array:
         return self.slopes[1] ** 2 + self.slopes[2] ** 2
 
@@ -90,6 +96,9 @@ class Tracker:
         self.noise = footage.registration.values.noise
         self.levels = pyramid(footage, footage.registration.reference)
         self.landmarks = [Landmarks.of(level, n, self.region) for n, level in enumerate(self.levels)]
+        self.extent = self.landmarks[0].extent
+        # Large frames are judged at a coarser level, where a little local motion does no harm.
+        self._judging = min(max(int(math.log2(self.extent / 128)), 0), len(self.levels) - 1)
         models = list(motion.BASES)
         asked = footage.settings.motion
         self.models = models if asked == "auto" else models[: models.index(asked) + 1]
@@ -99,7 +108,7 @@ class Tracker:
         frame, sums = start, np.zeros((11, 11))
         top = len(levels) - 1
         for depth, first in [(top, True), *((n, False) for n in range(top, -1, -1))]:
-            side = math.sqrt(self.region.area) / 2**depth
+            side = self.extent / 2**depth
             rank = 0 if first else 2 + (side >= 40) + (side >= 64)
             model = self.models[min(rank, len(self.models) - 1)]
             for _ in range(12 if depth == top else 6):
@@ -108,7 +117,7 @@ class Tracker:
                 frame = moved.frame
                 if moved.distance < (0.15 if depth else 0.03) * 2**depth:
                     break
-        return Match(frame, self._score(levels[0], frame), sums)
+        return Match(frame, self._score(levels[self._judging], frame), sums)
 
     def _equations(self, marks: Landmarks, level: Array, frame: FrameEstimate) -> Array:
         residual = marks.residuals(level, frame)
@@ -120,12 +129,14 @@ class Tracker:
         return self.anchor.equations(marks.grid, marks.x, marks.y, marks.slopes, residual, weight)
 
     def _score(self, level: Array, frame: FrameEstimate) -> float:
-        marks = self.landmarks[0]
+        marks = self.landmarks[self._judging]
         if not (0.1 < frame.gain < 10 and 0.1 < frame.scale(self.anchor.centre) < 10):
             return 0.0
         residual = marks.residuals(level, frame)
         overlap = np.count_nonzero(residual == residual)
-        close = np.count_nonzero(residual**2 < 0.4 * marks.steepness_squared + (0.7 * self.noise) ** 2)
+        close = np.count_nonzero(
+            residual**2 < 0.4 * marks.steepness_squared + (self.noise * min(2 / 2**self._judging, 1)) ** 2
+        )
         return close / max(overlap, 0.15 * len(residual), 1)
 
     def guesses(self, levels: list[Array], near: FrameEstimate, turns: range) -> list[FrameEstimate]:

@@ -90,7 +90,7 @@ def step(
     gain, offset = frame.gain * (1 + np.clip(free[8], -0.5, 1)), frame.offset + frame.gain * free[9]
     return Step(
         replace(frame, matrix=anchor.in_pixels(moved), gain=float(gain), offset=float(offset)),
-        float(total @ curvature @ total - 2 * gradient @ total),
+        float(total @ sums[:-1, :-1] @ total - 2 * gradient @ total),
         float(np.abs(total[:8]).max() * anchor.radius),
     )
 

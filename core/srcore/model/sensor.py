@@ -37,13 +37,20 @@ class Comparison:
         return cls(samples, predicted, samples.value - predicted, contrast, weight)
 
 
+def edge_heights(footage: Footage, seen: Comparison) -> Array:
+    """The contrast beyond what noise alone would give."""
+    return np.maximum(seen.contrast - np.float32(2 * footage.registration.values.noise), 0)
+
+
 def with_noise_model(footage: Footage, seen: Comparison) -> Samples:
     """The samples with the precision that they have if they are inliers."""
     registration, sensor = footage.registration, footage.registration.sensor
     # The reference cannot be misregistered, so it wins beside edges.
     edge_error = sensor.edge_error * (0.5 if seen.samples.frame == registration.reference else 1)
     edge_variance = (edge_error / registration.sample_noise) ** 2
-    weight = _sensor.precisions(seen.weight, seen.predicted, seen.contrast, sensor.noise_slope, edge_variance)
+    weight = _sensor.precisions(
+        seen.weight, seen.predicted, edge_heights(footage, seen), sensor.noise_slope, edge_variance
+    )
     return replace(seen.samples, weight=weight)
 
 

@@ -64,8 +64,8 @@ def test_gradients_match_finite_differences(evidence):
 
 @pytest.fixture(scope="module")
 def gp_burst():
-    """A scene drawn from the paper's own prior: high contrast everywhere."""
-    scene = texture((160, 160), 3, 0.5)
+    """Fine grain of high contrast everywhere."""
+    scene = (128 + 85 * texture((160, 160), 3, 0.5)).clip(0, 255).astype(np.uint8)
     return simulate(scene, Camera(frames=10, noise=0.002, shape=(32, 32)), 1)
 
 

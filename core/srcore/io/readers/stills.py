@@ -30,7 +30,7 @@ def read(path: Path) -> list[Page] | Clip:
         # An MPO's later images are previews, gain maps or the other eye.
         if image.format not in _JPEG and getattr(image, "is_animated", False):
             return Clip(0, shape, partial(_play, path, orientation), metadata)
-        is_result = RESULT_MARK.encode() == image.info.get("comment") or RESULT_MARK == image.info.get("Comment")
+        is_result = RESULT_MARK.encode() == image.info.get("comment") or image.info.get("Comment") == RESULT_MARK
     return [Page(shape, lambda: as_frame(upright(_decode(path), orientation)), metadata, is_result=is_result)]
 
 
