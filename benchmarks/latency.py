@@ -76,10 +76,8 @@ def main() -> None:
     slider = window.controls.knobs["noise"].slider
     slider.setSliderDown(True)
     for _ in range(3):
-        before = running.draft
-        watch.time(
-            "Slider to preview", lambda: slider.setValue(slider.value() + 10), lambda: running.draft is not before
-        )
+        running.draft = None
+        watch.time("Slider to preview", lambda: slider.setValue(slider.value() + 10), lambda: running.draft)
         pause(0.1)
     with tempfile.TemporaryDirectory() as folder:
         for name, file in (("output", "a.tif"), ("output", "a.png"), ("output", "a.jpg"), ("report", "a.csv")):

@@ -28,8 +28,8 @@ def wait_until(condition, seconds=120):
 def settle(app):
     """Wait until nothing is running, and the plots have been drawn."""
     for _ in range(2):
-        wait_until(lambda: not any(lane.is_busy for lane in app.lanes))
-        pause(0.08)
+        wait_until(lambda: not any(lane.is_busy for lane in app.lanes) and not app.plotting.is_drawing)
+        pause(0.02)
 
 
 def drop(app, *paths):

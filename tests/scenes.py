@@ -78,8 +78,8 @@ def save_clip(path, frames, codec="libx264", options=None, rotation=0, pixel_for
 
     with av.open(str(path), "w") as container:
         stream = container.add_stream(codec, 25, options or {})
-        stream.height, stream.width = frames[0].shape[:2]
-        stream.pix_fmt = pixel_format
+        stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
+        stream.codec_context.pix_fmt = pixel_format
         if rotation:
             stream.set_display_rotation(rotation)
         for frame in frames:

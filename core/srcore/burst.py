@@ -97,6 +97,6 @@ def frame_of(pixels: Array, valid: Array | None = None) -> Frame:
     if pixels.dtype.kind == "f" and not (finite := np.isfinite(pixels)).all():
         typical = np.median(pixels[finite]) if finite.any() else 0
         pixels = np.where(finite, pixels, typical).astype(pixels.dtype)
-        finite = finite.all(-1) if finite.ndim == 3 else finite
-        valid = finite if valid is None else valid & finite
+        whole = np.asarray(np.atleast_3d(finite).all(-1))
+        valid = whole if valid is None else valid & whole
     return Frame(pixels, None if valid is None or valid.all() else valid)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,7 @@ class Box:
     @classmethod
     def around(cls, points: Array) -> Box:
         """The smallest box that holds the pixels nearest to (n, 2) points."""
-        (left, top), (right, bottom) = points.min(0), points.max(0)
+        (left, top), (right, bottom) = points.min(0).tolist(), points.max(0).tolist()
         x, y = math.floor(left + 0.5 + 1e-6), math.floor(top + 0.5 + 1e-6)
         return cls(x, y, math.ceil(right + 0.5 - 1e-6) - x, math.ceil(bottom + 0.5 - 1e-6) - y)
 
@@ -89,8 +90,9 @@ def magnification(zoom: float) -> Array:
 
 def local_scale(matrix: Array, point: Point) -> float:
     """How much the matrix stretches lengths at a point: the root of its Jacobian's determinant."""
-    depth = matrix[2, 0] * point[0] + matrix[2, 1] * point[1] + matrix[2, 2]
-    return math.sqrt(abs(np.linalg.det(matrix) / depth**3))
+    (a, b, c), (d, e, f), (g, h, k) = matrix.tolist()
+    determinant = a * (e * k - f * h) - b * (d * k - f * g) + c * (d * h - e * g)
+    return math.sqrt(abs(determinant / (g * point[0] + h * point[1] + k) ** 3))
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,15 +115,15 @@ class Grid:
         points = np.array(corners)
         top, right, bottom, left = np.linalg.norm(points - np.roll(points, -1, 0), axis=1)
         shape = max(round(max(left, right) * zoom), 1), max(round(max(top, bottom) * zoom), 1)
-        ends = (p.astype(np.float32) for p in (points, Box.of(shape).corners))
-        return cls(cv2.getPerspectiveTransform(*ends), shape)
+        source, target = (p.astype(np.float32) for p in (points, Box.of(shape).corners))
+        return cls(cv2.getPerspectiveTransform(source, target), shape)
 
-    @property
+    @cached_property
     def footprint(self) -> Box:
         """The reference-frame pixels under this grid."""
         return Box.around(project(np.linalg.inv(self.matrix), Box.of(self.shape).corners))
 
-    @property
+    @cached_property
     def zoom(self) -> float:
         """Output pixels per reference pixel, at the centre."""
         return 1 / local_scale(np.linalg.inv(self.matrix), Box.of(self.shape).centre)

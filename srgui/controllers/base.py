@@ -52,7 +52,8 @@ class Desk(QObject):
 
     def bind(self, name: str, call: Callable[[], object]) -> None:
         """Give a menu item its meaning."""
-        self.window.commands[name].triggered.connect(lambda: (self.window.banner.hide(), call()))
+        self.window.commands[name].triggered.connect(self.window.banner.hide)
+        self.window.commands[name].triggered.connect(lambda: call())
 
     def edit(self, make: Callable[[], Settings], settled: bool = True) -> None:
         """Change the settings, or say why that cannot be and put the views back."""

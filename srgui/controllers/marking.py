@@ -18,6 +18,7 @@ class Marking:
         self.desk, self.session, self.viewing = desk, desk.session, viewing
         self.viewer, self.overlays, controls = desk.window.viewer, desk.window.viewer.overlays, desk.window.controls
         self._lane = desk.lane()
+        self._shown: object = None
         self._path: list[Point] = []
         self.session.on("settings", "estimates", "frame", call=self._show)
         self.viewer.mode_changed.connect(self._show)
@@ -41,6 +42,7 @@ class Marking:
         return Box.of(self.session.burst.shape)
 
     def _change(self, **changes: Any) -> None:
+        self._shown = None  # If the change is refused, what was dragged must go back.
         self.desk.edit(lambda: replace(self.session.pinned(), **changes))
 
     def _show(self) -> None:
@@ -48,6 +50,9 @@ class Marking:
         on_frame = bool(session.loaded) and self.viewer.mode == "frame"
         free = on_frame and not self.viewer.tool
         boxes = [self.session.moved(patch, 1) for patch in session.patches] if free else []
+        if (state := (boxes, free, on_frame, settings, session.frame, session.registration)) == self._shown:
+            return
+        self._shown = state
         self.overlays.show_patches(boxes, [], automatic=not settings.patches)
         region = self.session.moved(settings.region, 1) if free and settings.region else None
         self.overlays.show_region(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -25,12 +26,14 @@ class Plotting:
         self._exploring, self._measuring, self._lane = desk.lane(shown=True), desk.lane(shown=True), desk.lane()
         self._explored: object = None
         # Iterations can come faster than the plots can be drawn.
-        self._timer = QTimer(desk, singleShot=True, interval=60)
-        self._timer.timeout.connect(self._show)
-        session.on("estimates", "frame", "result", call=lambda: self._timer.isActive() or self._timer.start())
+        self._drawing: Iterator[None] = iter(())
+        self._is_due = False
+        self._timer = QTimer(desk, interval=45)
+        self._timer.timeout.connect(self._tick)
+        session.on("estimates", "frame", "result", call=self._schedule)
         session.on("burst", call=self._new_burst)
         running.began.connect(window.convergence.begin)
-        window.panels.currentChanged.connect(self._show)
+        window.panels.currentChanged.connect(lambda _: self._schedule())
         window.convergence.frame_clicked.connect(session.select)
         window.table.clicked.connect(lambda index: session.select(index.row()))
         window.explorer.name.on_chosen(lambda _: self._show())
@@ -39,6 +42,24 @@ class Plotting:
         )
         window.viewer.canvas.view.dragged.connect(self._dragged)
         window.viewer.tool_changed.connect(lambda: window.viewer.overlays.sketch([]))
+
+    def _schedule(self) -> None:
+        self._is_due = True
+        if not self._timer.isActive():
+            self._timer.start()
+
+    def _tick(self) -> None:
+        for _ in self._drawing:
+            return
+        if self._is_due:
+            self._is_due = False
+            self._show()
+        else:
+            self._timer.stop()
+
+    @property
+    def is_drawing(self) -> bool:
+        return self._timer.isActive()
 
     def _new_burst(self) -> None:
         for lane in (self._exploring, self._measuring, self._lane):
@@ -51,7 +72,7 @@ class Plotting:
         window, session, panel = self.window, self.session, self.window.panels.currentWidget()
         known = session.estimates
         if panel is window.convergence:
-            window.convergence.show_trace(session.trace, known, session.frame, self._truth())
+            self._drawing = window.convergence.drawing(session.trace, known, session.frame, self._truth())
         elif panel is window.explorer:
             self._explore()
         elif panel is window.table:

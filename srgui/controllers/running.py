@@ -45,10 +45,12 @@ class Running(QObject):
         """The first launch compiles the kernels; later ones only load them."""
         status = self.desk.window.status
         status.show_idle("Preparing the engine (about 10 seconds, the first time only)…")
-        self._warming.start(
-            engine("pipeline", lambda pipeline: pipeline.warm_up()),
-            lambda _: status.stage.text().startswith("Preparing") and status.show_idle(),
-        )
+
+        def ready(_: None) -> None:
+            if status.stage.text().startswith("Preparing"):
+                status.show_idle()
+
+        self._warming.start(engine("pipeline", lambda pipeline: pipeline.warm_up()), ready)
 
     def _new_burst(self) -> None:
         for lane in (self.lane, self._previewing):

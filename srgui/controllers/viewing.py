@@ -43,13 +43,13 @@ class Viewing:
         self._clock.timeout.connect(self._tick)
         self._clock.start()
         self._panned = QTimer(desk, interval=400, singleShot=True)
-        self._panned.timeout.connect(lambda: self._follows_the_view and self.refresh())
+        self._panned.timeout.connect(self._view_moved)
         self._follows_the_view = False
         self.session.on("burst", call=self._new_burst)
         self.session.on("result", "frame", "settings", call=self.refresh)
         self.viewer.mode_changed.connect(self.refresh)
         self.viewer.tool_changed.connect(self.refresh)
-        running.draft_changed.connect(lambda: self.viewer.mode in ("result", "compare") and self.refresh())
+        running.draft_changed.connect(self._draft_changed)
         self.canvas.hovered.connect(self._read_out)
         self.canvas.view.sigRangeChangedManually.connect(lambda _: self._panned.start())
         desk.bind("fit", self.canvas.fit)
@@ -61,8 +61,15 @@ class Viewing:
         self.canvas.show_layer(None)
         self.viewer.setCurrentIndex(1)
         self.viewer.show_tab("Frame")
-        self.viewer.layout().activate()
         self.canvas.fit(Placement(self.session.burst.shape))
+
+    def _view_moved(self) -> None:
+        if self._follows_the_view:
+            self.refresh()
+
+    def _draft_changed(self) -> None:
+        if self.viewer.mode in ("result", "compare"):
+            self.refresh()
 
     def _tick(self) -> None:
         if self._turns:

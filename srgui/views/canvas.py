@@ -96,7 +96,7 @@ class Canvas(pg.GraphicsLayoutWidget):
         self.view.setCursor(Qt.CursorShape.CrossCursor if active else Qt.CursorShape.ArrowCursor)
 
     def fit(self, placement: Placement | None = None) -> None:
-        if placement := placement or (self.layer and self.layer.placement):
+        if placement := placement or (self.layer.placement if self.layer else None):
             self.view.setRange(QRectF(*placement.rectangle(Box.of(placement.shape))), padding=0.02)
 
     def visible(self, placement: Placement) -> Box:

@@ -30,7 +30,8 @@ class ClipDialog(Dialog):
         self.overlays = Overlays(self.canvas.view)
         self.overlays.show_region(self._crop, None)
         self.overlays.region_moved.connect(self._crop_to)
-        self.scrubber = QSlider(Qt.Orientation.Horizontal, maximum=info.frames - 1)
+        self.scrubber = QSlider(Qt.Orientation.Horizontal)
+        self.scrubber.setMaximum(info.frames - 1)
         self.scrubber.setAccessibleName("Position in the clip")
         self.first, self.last = (QSpinBox(maximum=info.frames - 1) for _ in range(2))
         self.first.setAccessibleName("First frame")
@@ -41,7 +42,8 @@ class ClipDialog(Dialog):
         layout = QVBoxLayout(self)
         layout.addWidget(
             plain_label(
-                "Find the moment, and drag the corners of the yellow box around all of the subject's path. 20 to 100 frames are usually enough.",
+                "Find the moment, and drag the corners of the yellow box around all of the subject's path. "
+                "20 to 100 frames are usually enough.",
                 wrap=True,
             )
         )

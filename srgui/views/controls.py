@@ -17,7 +17,8 @@ _KNOBS = {
         "Contrast A",
         "",
         (1e-5, 3.0),
-        "How much contrast the scene is expected to have. Lower smooths faint texture away; higher keeps it, with more noise.",
+        "How much contrast the scene is expected to have. "
+        "Lower smooths faint texture away; higher keeps it, with more noise.",
     ),
     "prior_length": (
         "Finest detail r",
@@ -71,7 +72,8 @@ class Controls(QScrollArea):
     def __init__(self) -> None:
         super().__init__()
         self.preset = Choice("Preset", PRESET_NAMES)
-        self.zoom = QDoubleSpinBox(minimum=1, maximum=8, singleStep=0.5, suffix=" ×", keyboardTracking=False)
+        self.zoom = QDoubleSpinBox(minimum=1, maximum=8, singleStep=0.5, suffix=" ×")
+        self.zoom.setKeyboardTracking(False)
         self.zoom.setAccessibleName("Zoom")
         self.output_size = plain_label()
         self.area = Choice(
@@ -83,7 +85,8 @@ class Controls(QScrollArea):
         self.auto_patches = button("Auto", "Place the patches automatically")
         self.refine = QCheckBox("Refine on the whole region")
         self.refine.setToolTip("Off, only the patches count")
-        self.live = QCheckBox("Live", checked=True)
+        self.live = QCheckBox("Live")
+        self.live.setChecked(True)
         self.live.setToolTip("Estimate everything again after each change. Turn it off for big jobs")
         self.knobs = {name: Knob(name, *texts) for name, texts in _KNOBS.items()}
         self.choices = {
@@ -112,7 +115,9 @@ class Controls(QScrollArea):
         return group
 
     def _lay_out(self) -> None:
-        self.advanced = QToolButton(text="Advanced", checkable=True, autoRaise=True, arrowType=Qt.ArrowType.RightArrow)
+        self.advanced = QToolButton(autoRaise=True, arrowType=Qt.ArrowType.RightArrow)
+        self.advanced.setText("Advanced")
+        self.advanced.setCheckable(True)
         self.advanced.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         more = self._group("", "method", "flow", "flow_penalty", "psf_shape", "noise_model", "optimiser", "loss")
         more.hide()

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 
 import numpy as np
 import pyqtgraph as pg
@@ -67,7 +69,7 @@ class Convergence(pg.GraphicsLayoutWidget):
         self.shifts.addItem(self.dots)
         self.rotations.addItem(self._true_turns)
         self._brushes = [pg.mkBrush(frame_colour(n)) for n in range(_COLOURS)]
-        self._boundaries: list[list[pg.InfiniteLine]] = []
+        self._boundaries: dict[pg.PlotItem, list[pg.InfiniteLine]] = defaultdict(list)
         self.dots.sigClicked.connect(lambda _, points, *__: self.frame_clicked.emit(points[0].data()))
 
     def begin(self, earlier: Trace) -> None:
@@ -77,27 +79,37 @@ class Convergence(pg.GraphicsLayoutWidget):
         for plot in (self.shifts, self.rotations, self.width_plot, self.evidence_plot):
             plot.enableAutoRange()
 
-    def show_trace(self, trace: Trace, now: Registration | None, selected: int, truth: Snapshot | None) -> None:
-        steps = np.arange(len(trace))
-        for curve, values in zip((self.width_curve, self.evidence_curve), _histories(trace), strict=True):
-            _draw(curve, steps, values)
-        frames = np.array(trace[-1].frames if trace else [], int)
-        shifts = np.array([shot.shifts for shot in trace]).reshape(len(trace), len(frames), 2).swapaxes(0, 1)
-        rotations = np.array([shot.rotations for shot in trace]).reshape(len(trace), len(frames)).T
+    def drawing(self, trace: Trace, now: Registration | None, selected: int, truth: Snapshot | None) -> Iterator[None]:
+        """Each step updates one plot. Painting all four at once would stall the window."""
+        steps, frames = np.arange(len(trace)), np.array(trace[-1].frames if trace else [], int)
+        (widths, heights), stages = _histories(trace), trace.stages
+        shifts = np.array([shot.shifts for shot in trace]).reshape(len(steps), len(frames), 2).swapaxes(0, 1)
+        rotations = np.array([shot.rotations for shot in trace]).reshape(len(steps), len(frames)).T
+        _draw(self.width_curve, steps, widths)
+        _draw(self._true_width, np.array([0, len(steps)]), np.full(2, truth.psf_width if truth else np.nan))
+        self._show_stages(self.width_plot, stages)
+        yield
+        _draw(self.evidence_curve, steps, heights)
+        self._show_stages(self.evidence_plot, stages)
+        yield
         turns = np.stack(np.broadcast_arrays(steps, rotations), -1)
         for n in range(_COLOURS):
-            _draw(self._trails[n], *_separated(shifts[frames % _COLOURS == n]))
             _draw(self._turns[n], *_separated(turns[frames % _COLOURS == n]))
         self._selected_turn.setPen(pg.mkPen(frame_colour(selected), width=3))
         _draw(self._selected_turn, *_separated(turns[frames == selected]))
-        latest = shifts[:, -1] if trace else np.empty((0, 2))
+        true_turns = truth.rotations if truth else np.empty(0)
+        self._true_turns.setData(np.full(len(true_turns), len(steps)), true_turns)
+        self._show_stages(self.rotations, stages)
+        yield
+        for n in range(_COLOURS):
+            _draw(self._trails[n], *_separated(shifts[frames % _COLOURS == n]))
+        latest = shifts[:, -1] if len(steps) else np.empty((0, 2))
         shown = np.isfinite(latest).all(1)
         frames, latest = frames[shown], latest[shown]
         brushes = [self._brushes[k % _COLOURS] for k in frames]
         self.dots.setData(*latest.T, brush=brushes, size=np.where(frames == selected, 13, 7), data=frames.tolist())
+        self._true_shifts.setData(*(truth.shifts if truth else np.empty((0, 2))).T)
         self._show_ellipses(now, frames, latest)
-        self._show_truth(truth, len(trace))
-        self._show_stages(trace.stages)
 
     def _show_ellipses(self, now: Registration | None, frames: Array, centres: Array) -> None:
         """Those that hold the true shift 95% of the time."""
@@ -108,34 +120,22 @@ class Convergence(pg.GraphicsLayoutWidget):
         outlines = circle * np.sqrt(variances.clip(0))[:, None] @ axes.swapaxes(1, 2)
         _draw(self._ellipses, *_separated(outlines + centres[: len(outlines), None]))
 
-    def _show_truth(self, truth: Snapshot | None, steps: int) -> None:
-        shifts, rotations = (truth.shifts, truth.rotations) if truth else (np.empty((0, 2)), np.empty(0))
-        self._true_shifts.setData(*shifts.T)
-        self._true_turns.setData(np.full(len(rotations), steps), rotations)
-        _draw(self._true_width, np.array([0, steps]), np.full(2, truth.psf_width if truth else np.nan))
-
-    def _show_stages(self, stages: Sequence[tuple[int, str]]) -> None:
-        while len(self._boundaries) < len(stages):
-            lines = [pg.InfiniteLine(pen=_FAINT) for _ in range(2)]
-            lines.append(
-                pg.InfiniteLine(
-                    pen=_FAINT,
-                    label="",
-                    labelOpts={"rotateAxis": (1, 0), "position": 0.02, "anchors": [(0, 0)] * 2, "color": _FAINT[:3]},
-                )
-            )
-            for plot, line in zip((self.rotations, self.evidence_plot, self.width_plot), lines, strict=True):
-                plot.addItem(line, ignoreBounds=True)
-            self._boundaries.append(lines)
-        for n, lines in enumerate(self._boundaries):
-            for line in lines:
-                line.setVisible(n < len(stages))
-                line.setValue(stages[n][0] if n < len(stages) else 0)
-            lines[-1].label.setFormat(stages[n][1] if n < len(stages) else "")
+    def _show_stages(self, plot: pg.PlotItem, stages: Sequence[tuple[int, str]]) -> None:
+        """A line where each stage begins, named in the plot of the PSF width."""
+        lines = self._boundaries[plot]
+        while len(lines) < len(stages):
+            upright = {"rotateAxis": (1, 0), "position": 0.02, "anchors": [(0, 0)] * 2, "color": _FAINT[:3]}
+            lines.append(pg.InfiniteLine(pen=_FAINT, label="", labelOpts=upright))
+            plot.addItem(lines[-1], ignoreBounds=True)
+        for line, stage in zip_longest(lines, stages):
+            line.setVisible(stage is not None)
+            if stage:
+                line.setValue(stage[0])
+                line.label.setFormat(stage[1] if plot is self.width_plot else "")
 
     @property
     def stage_names(self) -> list[str]:
-        return [lines[-1].label.format for lines in self._boundaries if lines[-1].isVisible()]
+        return [line.label.format for line in self._boundaries[self.width_plot] if line.isVisible()]
 
 
 def _histories(trace: Trace) -> Array:

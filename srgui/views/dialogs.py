@@ -70,7 +70,9 @@ class Form(Dialog):
 
 def _editor(name: str, field: Field) -> QWidget:
     if isinstance(field, bool):
-        return QCheckBox(checked=field)
+        box = QCheckBox()
+        box.setChecked(field)
+        return box
     if not isinstance(field, Parameter):
         return Choice(name, field)
     editor: Any = QSpinBox() if isinstance(field.default, int) else QDoubleSpinBox(decimals=4)

@@ -21,8 +21,11 @@ class Knob(QWidget):
         super().__init__()
         self._low, self._ratio = span[0], span[1] / span[0]
         self.setToolTip(f"<p>{tip}</p>")
-        self.slider = QSlider(Qt.Orientation.Horizontal, maximum=_STEPS, pageStep=15, singleStep=3)
-        self.number = QDoubleSpinBox(suffix=unit, keyboardTracking=False)
+        self.slider = QSlider(Qt.Orientation.Horizontal)
+        self.slider.setMaximum(_STEPS)
+        self.slider.setSingleStep(3)
+        self.number = QDoubleSpinBox(suffix=unit)
+        self.number.setKeyboardTracking(False)
         self.number.setDecimals(2 if unit else 5)
         self.number.setRange(max(RANGES[name][0], 0 if unit else 1e-5), RANGES[name][1])
         self.number.setStepType(QAbstractSpinBox.StepType.AdaptiveDecimalStepType)
@@ -37,9 +40,13 @@ class Knob(QWidget):
             layout.addWidget(part, *divmod(n, 2))
         layout.setColumnStretch(0, 1)
         self.slider.valueChanged.connect(lambda _: self.changed.emit(self._slid(), not self.slider.isSliderDown()))
-        self.slider.sliderReleased.connect(lambda: self.auto.isChecked() or self.changed.emit(self._slid(), True))
+        self.slider.sliderReleased.connect(self._released)
         self.number.valueChanged.connect(lambda value: self.changed.emit(value, True))
         self.auto.clicked.connect(lambda auto: self.changed.emit(None if auto else self.number.value(), True))
+
+    def _released(self) -> None:
+        if not self.auto.isChecked():
+            self.changed.emit(self._slid(), True)
 
     def _slid(self) -> float:
         return float(f"{self._low * self._ratio ** (self.slider.value() / _STEPS):.3g}")

@@ -82,7 +82,7 @@ class Overlays(QObject):
             is_flat = n < len(flat) and flat[n]
             warning.setVisible(is_flat)
             style = Qt.PenStyle.DashLine if automatic else Qt.PenStyle.SolidLine
-            item.setPen(pg.mkPen(_FLAT if is_flat else _PATCH, width=1 if automatic else 2, style=style))
+            item.setPen(pg.mkPen(_FLAT if is_flat else _PATCH, width=2, style=style))
 
     def _add_patch(self) -> None:
         item, number = self._rectangle(_PATCH, 10), len(self.patches)

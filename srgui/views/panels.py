@@ -78,7 +78,10 @@ class Explorer(_PlotBesideText):
 
 class Phases(_PlotBesideText):
     def __init__(self) -> None:
-        text = "Where each frame's samples fall within the pixel at the middle of the view. The more evenly they fill it, the more detail there is to gain."
+        text = (
+            "Where each frame's samples fall within the pixel at the middle of the view. "
+            "The more evenly they fill it, the more detail there is to gain."
+        )
         super().__init__(text, "y (input px)", "x (input px)")
         self.plot.setAspectLocked(True)
         self.plot.invertY(True)

@@ -43,7 +43,8 @@ class Viewer(QStackedWidget):
         self.colours = Choice("Colour map", COLOUR_MAPS)
         self.tools = {name: self._toggle(*texts) for name, texts in _TOOLS.items()}
         self.play = self._toggle("Play", "Step through the frames. Aligned, a good registration stands still")
-        self.brush = QSpinBox(minimum=1, maximum=500, value=3, suffix=" px", toolTip="The brush's radius")
+        self.brush = QSpinBox(minimum=1, maximum=500, value=3, suffix=" px")
+        self.brush.setToolTip("The brush's radius")
         self.brush.setAccessibleName("Brush radius")
         self.every_frame = QCheckBox("All frames")
         self.clear_marks = button("Clear", "Remove all marks of this kind")

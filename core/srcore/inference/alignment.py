@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import zlib
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -93,9 +92,8 @@ def _find(tracker: Tracker, levels: list[Array], neighbour: Match) -> Match:
 
 
 def _fingerprint(footage: Footage, k: int) -> int:
-    frame, region = footage.burst.read(k), footage.region
-    pixels = frame.pixels[:: max(region.height // 256, 1)]
-    return zlib.crc32(np.ascontiguousarray(pixels)) << 32 | zlib.adler32(np.ascontiguousarray(pixels))
+    pixels = footage.burst.read(k).pixels[:: max(footage.region.height // 256, 1)]
+    return hash(pixels.tobytes())
 
 
 def require_two(footage: Footage, registration: Registration) -> Registration:

@@ -71,4 +71,4 @@ def _lone_specks(stack: Array, noise: float) -> Array:
         if max(box.shape) <= _LONGEST_SIDE and boxes[n, 4] <= _LARGEST_SHARE * usual.size:
             around = (box.grown(_REACH) & Box.of(usual.shape)).slices
             lone[n] = odd[1:, *around].sum((1, 2)).max() < 0.25 * own[n]
-    return lone[labels]
+    return lone[labels.astype(int)]

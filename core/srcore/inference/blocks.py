@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 
@@ -89,7 +89,7 @@ def trusted_blocks(
 def _cells(patch: Box, side: float) -> list[Box]:
     def cuts(start: int, length: int) -> list[tuple[int, int]]:
         edges = np.linspace(start, start + length, math.ceil(length / (1.2 * side)) + 1).round().astype(int).tolist()
-        return [(low, high - low) for low, high in zip(edges, edges[1:], strict=False)]
+        return [(low, high - low) for low, high in pairwise(edges)]
 
     return [Box(x, y, w, h) for (y, h), (x, w) in product(cuts(patch.y, patch.height), cuts(patch.x, patch.width))]
 
@@ -111,7 +111,7 @@ def _sample_table(footage: Footage, area: Box, frames: list[int], against_pictur
     grid = Window.over(footage, area, 2).grid
     reference = enlarged_reference(footage, grid)
     assert reference is not None
-    blurred = solve_brightness(footage, grid, frames, (2, 0)).blurred() if against_picture else None
+    blurred = solve_brightness(footage, grid, frames, (1, 0)).blurred() if against_picture else None
 
     def rows(samples: Samples) -> Array:
         seen = sensor.Comparison.of(samples, samples.read(reference))

@@ -51,7 +51,7 @@ def learn_potential(pictures: Sequence[Array], steps: int = 120, seed: int = 0) 
         return ScaleMixture(tuple(zip((np.exp(logits) / np.exp(logits).sum()).tolist(), WIDTHS, strict=True)))
 
     def patch() -> Array:
-        picture = pictures[rng.integers(len(pictures))]
+        picture = pictures[int(rng.integers(len(pictures)))]
         y, x = (rng.integers(side - _SIDE + 1) for side in picture.shape)
         return picture[y : y + _SIDE, x : x + _SIDE]
 

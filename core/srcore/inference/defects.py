@@ -83,7 +83,7 @@ def fixed_pattern(footage: Footage, planes: list[Plane]) -> Array | None:
     if (old := registration.sensor.fixed_pattern) is not None:
         total += weight * old
     # Independent residuals would make the square of the sum equal to the sum of the squares.
-    excess = float(np.sum(total**2) / max(np.sum(squares), 1e-20)) - 1
+    excess = float(np.sum(total**2) / (np.sum(squares) + 1e-20)) - 1
     if excess < 0.7 or not known.any():
         return None
     return np.divide(total, weight + weight[known].mean() / excess, dtype=np.float32)

@@ -30,7 +30,7 @@ def evidence_curve(
     climb, index = Climb(footage, found, Freedom()), INDEX_OF[name]
     middle = max(math.exp(climb.start[index]), 0.05 * (name == "psf_width"))
     values = (middle * _SPAN[name] ** np.linspace(-1, 1, points)).clip(*RANGES[name])
-    heights = []
+    heights: list[float] = []
     for value in values:
         yield Progress("Tracing the evidence", len(heights), points)
         point = climb.start.copy()

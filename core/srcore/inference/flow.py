@@ -138,7 +138,7 @@ def _improve(
     spacing, slopes = registration.flow_step, blurred.predict_slopes(samples)
     seen = sensor.Comparison.of(samples, slopes[0])
     to_grid = grid.matrix @ registration.frames[samples.frame].matrix
-    origin, *ends = project(to_grid, np.array(box.centre) + [(0, 0), (1, 0), (0, 1)])
+    origin, *ends = project(to_grid, np.add(box.centre, [(0, 0), (1, 0), (0, 1)]))
     along_x, along_y = (cv2.patchNaNs(slope, 0) for slope in slopes[1:])
     gx, gy = (cv2.addWeighted(along_x, a, along_y, b, 0) for a, b in ends - origin)
     # Student-t errors, which grow with the contrast as aliasing does.
@@ -185,6 +185,7 @@ def _relative_to_reference(registration: Registration) -> Registration:
     changed = {registration.reference: replace(registration.frames[registration.reference], flow=None)}
     for k in set(registration.used) - {registration.reference}:
         frame = registration.frames[k]
+        assert frame.flow is not None
         landed = project(frame.matrix, nodes + frame.flow)
         excess = cv2.remap(
             own, (landed / spacing).astype(np.float32), None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE

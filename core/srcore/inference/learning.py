@@ -22,6 +22,7 @@ from srcore.inference.evidence import (
     VARIANCE,
     WIDTH,
     Block,
+    Curvature,
     Evaluation,
     Evidence,
 )
@@ -72,10 +73,10 @@ class Climb:
     def __init__(self, footage: Footage, blocks: list[Block], freedom: Freedom, marginalise: bool = True) -> None:
         registration, settings = footage.registration, footage.settings
         self.registration, self.blocks, self.freedom = registration, blocks, freedom
-        curvature = "complete" if settings.optimiser == "em" and freedom.shifts else "observed"
+        curvature: Curvature = "complete" if settings.optimiser == "em" and freedom.shifts else "observed"
         self.evidence = Evidence(
             settings.prior, registration.zoom, marginalise, curvature, registration.psf_shape == "box"
-        )  # type: ignore[arg-type]
+        )
         frames = sorted({k for block in blocks for k in block.frames}) if freedom.shifts else []
         self.first = {k: SHARED + 3 * n for n, k in enumerate(frames)}
         self.start = np.append(shared_of(registration), np.zeros(3 * len(frames)))
@@ -118,7 +119,7 @@ class Climb:
                 sums[block.frames] += part.curvature
         except np.linalg.LinAlgError:  # Noise too small for double precision: not a place to go.
             value = -math.inf
-        parts = [(np.arange(SHARED), sum(total[:SHARED, :SHARED] for total in sums.values()))]
+        parts = [(np.arange(SHARED), np.sum([total[:SHARED, :SHARED] for total in sums.values()], 0))]
         parts += [(self.groups[frames][SHARED:], total[SHARED:, SHARED:]) for frames, total in sums.items()]
         inverses = []
         for indices, total in parts:

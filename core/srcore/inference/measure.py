@@ -51,7 +51,7 @@ def region_mean(burst: Burst, result: Result, box: Box) -> Job[Measurement]:
         return tile.mixing**2 @ by_plane
 
     parts = [part for tile in tiles_of(footage, result.grid) if (part := tile & box).area]
-    total = sum((yield from gathered("Measuring", variance, parts)))
+    total = np.sum((yield from gathered("Measuring", variance, parts)), axis=0)
     # Only the reference's own pixels fix the exposure, and its position moves the box.
     total += footage.registration.values.noise**2 / refined_area(footage)
     total *= footage.registration.intensity.span**2

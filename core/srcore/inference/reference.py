@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from srcore.geometry import Array, Box, Grid, translation
-from srcore.inference.plane import Plane
+from srcore.inference.plane import Plane, tolerance_of
 from srcore.inference.solver import most_probable
 from srcore.model import sensor
 from srcore.model.colour import sites
@@ -31,7 +31,7 @@ def enlarged_reference(footage: Footage, grid: Grid) -> Array | None:
         valid = green if valid is None else valid & green
         intensity = footage.registration.intensity
         plane = ((footage.burst.read(k).pixels[box.slices] - intensity.centre) / intensity.span).astype(np.float32)
-    seen = np.ones(box.shape, np.float32)
+    seen: Array = np.ones(box.shape, np.float32)
     if valid is not None:
         total, seen = (cv2.GaussianBlur(part * valid, (3, 3), 0) for part in (plane, seen))
         plane = np.where(valid, plane, filled_average(total, seen))
@@ -72,7 +72,10 @@ def with_aliasing_forgiven(footage: Footage, plane: Plane, shares: list[Array]) 
     for samples, share in zip(found, shares, strict=True):
         checkpoint()
         data.add(samples, samples.weight * (1 - share))
-    trial = BlurredPicture(most_probable(data, plane.prior, data.average(grid.zoom / 4 + 0.1), 2), plane.prior.softness)
+    trial = BlurredPicture(
+        most_probable(data, plane.prior, data.average(grid.zoom / 4 + 0.1), 2, 3 * tolerance_of(footage)),
+        plane.prior.softness,
+    )
 
     def agreement(samples: Samples) -> Array:
         return sensor.agreement_with_picture(footage, sensor.Comparison.of(samples, trial.predict(samples)), False)

@@ -74,7 +74,9 @@ class Refiner:
         self._blurred = [plane.blurred() for plane in self.planes]
 
     def fit(self, footage: Footage, k: int, measure_blur: bool) -> Fit:
-        sums, curvatures, residuals = np.zeros((11, 11)), [np.zeros(0)], [np.zeros(0)]
+        sums = np.zeros((11, 11))
+        curvatures: list[Array] = [np.zeros(0)]
+        residuals: list[Array] = [np.zeros(0)]
         for window, plane, blurred in zip(self.windows, self.planes, self._blurred, strict=True):
             if not (samples := footage.samples(k, window.grid)):
                 continue
@@ -158,7 +160,8 @@ def _against(fits: dict[int, Fit], k: int, registration: Registration) -> Array:
 def _compared(footage: Footage, refiner: Refiner, k: int, usual_blur: float) -> FrameEstimate:
     """A frame that had no part in the picture, moved onto it."""
     registration, model = footage.registration, footage.registration.motion_model
-    fit = refiner.fit(footage, k, measure_blur=registration.values.noise < _TOO_NOISY)
+    judging = registration.values.noise < _TOO_NOISY
+    fit = refiner.fit(footage, k, judging)
     step = motion.step(registration.frames[k], fit.sums, model, refiner.anchor)
     if step.distance > 0.15:
         fit = refiner.fit(

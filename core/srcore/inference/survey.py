@@ -75,7 +75,7 @@ def survey(burst: Burst, settings: Settings) -> Job[Footage]:
 
 def _check_frame_numbers(burst: Burst, settings: Settings) -> None:
     named = [settings.reference, *settings.excluded, *settings.forced]
-    for k in [*named, *(mark.frame for mark in (*settings.nudges, *settings.strokes))]:
+    for k in [*named, *(n.frame for n in settings.nudges), *(s.frame for s in settings.strokes)]:
         if k is not None and not 0 <= k < len(burst):
             raise SettingsError(f"there is no frame {k}: the frames are numbered 0 to {len(burst) - 1}")
     count = len(burst) - len(set(settings.excluded))

@@ -53,7 +53,7 @@ class Landmarks:
         # The steepest point of each cell, so that one bold object cannot outvote the rest.
         cell = max(min(math.isqrt(box.area // _MOST_POINTS), *box.shape), 1)
         rows, columns = box.height // cell, box.width // cell
-        cells = steepness[: rows * cell, : columns * cell].reshape(rows, cell, columns, cell)
+        cells: Array = steepness[: rows * cell, : columns * cell].reshape(rows, cell, columns, cell)
         cells = cells.swapaxes(1, 2).reshape(rows * columns, -1)
         best, heights = cells.argmax(1), cells.max(1)
         above_noise = np.count_nonzero(heights > 4 * np.quantile(cells[:, 0], 0.25))
@@ -133,11 +133,10 @@ class Tracker:
         if not (0.1 < frame.gain < 10 and 0.1 < frame.scale(self.anchor.centre) < 10):
             return 0.0
         residual = marks.residuals(level, frame)
+        noise = self.noise * min(2 / 2**self._judging, 1)
         overlap = np.count_nonzero(residual == residual)
-        close = np.count_nonzero(
-            residual**2 < 0.4 * marks.steepness_squared + (self.noise * min(2 / 2**self._judging, 1)) ** 2
-        )
-        return close / max(overlap, 0.15 * len(residual), 1)
+        close = np.count_nonzero(residual**2 < 0.4 * marks.steepness_squared + noise**2)
+        return int(close) / max(float(overlap), 0.15 * len(residual), 1)
 
     def guesses(self, levels: list[Array], near: FrameEstimate, turns: range) -> list[FrameEstimate]:
         """The best places for the middle of the region anywhere in the frame, over turns in degrees."""

@@ -50,7 +50,10 @@ def assess(burst: Burst, result: Result) -> Job[Verdict | None]:
     gain = round(10 * math.log10(bicubic / ours), 2)
     figures = f"unseen frames are predicted {abs(gain):.1f} dB {'better' if gain >= 0 else 'worse'} than by bicubic"
     if ours > 0.98 * flat:
-        sentence = "Nothing could be recovered: the frames share no picture that stands above their noise, so more light or more frames would help."
+        sentence = (
+            "Nothing could be recovered: the frames share no picture that stands above their noise, "
+            "so more light or more frames would help."
+        )
         return Verdict("nothing", sentence, resolution, gain)
     cause, remedy = _limit(footage)
     if resolution >= _REAL_GAIN and gain > 0:
@@ -58,9 +61,15 @@ def assess(burst: Burst, result: Result) -> Job[Verdict | None]:
             remedy = "a higher zoom may show more"
         elif resolution < result.settings.zoom / 2.5:
             remedy += f", and zoom {math.ceil(1.5 * resolution)} holds all there is"
-        sentence = f"Real detail was gained: the result resolves {resolution:.1f} times finer than one frame's pixels, and {figures}; {remedy}."
+        sentence = (
+            f"Real detail was gained: the result resolves {resolution:.1f} times finer than one frame's pixels, "
+            f"and {figures}; {remedy}."
+        )
         return Verdict("detail", sentence, resolution, gain)
-    sentence = f"Only noise and blur were reduced, because {cause}: the result resolves {resolution:.1f} times what one frame's pixels can hold, and {figures}; {remedy}."
+    sentence = (
+        f"Only noise and blur were reduced, because {cause}: the result resolves {resolution:.1f} times "
+        f"what one frame's pixels can hold, and {figures}; {remedy}."
+    )
     return Verdict("cleaner", sentence, resolution, gain)
 
 

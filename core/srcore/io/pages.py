@@ -66,7 +66,7 @@ def white_of(dtype: DTypeLike) -> float | None:
     dtype = np.dtype(dtype)
     if dtype.kind == "b":
         return 1
-    return np.iinfo(dtype).max if dtype.kind == "u" and dtype.itemsize <= 2 else None
+    return 256**dtype.itemsize - 1 if dtype.kind == "u" and dtype.itemsize <= 2 else None
 
 
 def as_frame(pixels: Array) -> Frame:

@@ -96,7 +96,8 @@ def svg(charts: Sequence[Chart], columns: int = 2) -> str:
     )
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" width="{width}" '
-        f'font-family="sans-serif" font-size="12"><path d="M0 0H{width}V{height}H0Z" fill="white"/>{"".join(groups)}</svg>'
+        'font-family="sans-serif" font-size="12">'
+        f'<path d="M0 0H{width}V{height}H0Z" fill="white"/>{"".join(groups)}</svg>'
     )
 
 

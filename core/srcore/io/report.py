@@ -40,7 +40,8 @@ def write_report(path: Path, burst: Burst, result: Result, trace: Trace | None =
     parts += [
         heading("Estimates"),
         paragraph(
-            f"Reference: frame {registration.reference}. Motion: {registration.motion_model}. Blur: {registration.psf_shape}, standard deviation {registration.psf_sigma:.3f} input pixels."
+            f"Reference: frame {registration.reference}. Motion: {registration.motion_model}. "
+            f"Blur: {registration.psf_shape}, standard deviation {registration.psf_sigma:.3f} input pixels."
         ),
         table(("name", "value", "±"), [(name, float(values[name]), float(deviations[name])) for name in values]),
         svg(run_charts(registration, trace)),

@@ -11,7 +11,7 @@ from srcore.geometry import Array
 from srcore.io.atomic import atomic_write
 from srcore.io.estimates import check_suffix
 from srcore.io.export import tags_of
-from srcore.io.levels import export_levels, quantised
+from srcore.io.levels import Levels, export_levels, quantised
 from srcore.io.pages import RESULT_MARK
 from srcore.io.writers import tiff_options
 
@@ -33,14 +33,15 @@ def sequence_writer(path: Path, burst: Burst, zoom: float, rate: int = 25) -> It
                 yield lambda picture: stack.write(picture.astype(np.float32), contiguous=True, **options)
             return
         with av.open(file, "w", "mp4") as container:
-            stream, levels = container.add_stream("libx264", rate, {"crf": "14"}), []
+            stream = container.add_stream("libx264", rate, {"crf": "14"})
+            levels: list[Levels] = []
 
             def write(picture: Array) -> None:
                 # H.264 needs even sides.
                 rgb = np.atleast_3d(picture)[: len(picture) // 2 * 2, : picture.shape[1] // 2 * 2] * np.ones(3)
                 if not levels:
                     levels.append(export_levels(picture, burst.metadata, "8"))
-                    stream.height, stream.width = rgb.shape[:2]
+                    stream.codec_context.height, stream.codec_context.width = rgb.shape[:2]
                 pixels = quantised(rgb, levels[0], "8", burst.metadata.linear)
                 container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
 

@@ -45,7 +45,8 @@ def run(bench: Bench, steps: int) -> Job[Findings]:
         Series(fine, np.log10(potential.density(fine)), frame_colour(0), name="potential"),
     ]
     return Findings(
-        f"Learned from {len(files)} pictures. The potential is wider than the histogram, since each pixel has four bonds.",
+        f"Learned from {len(files)} pictures. "
+        "The potential is wider than the histogram, since each pixel has four bonds.",
         ("share", "standard deviation, over the RMS difference"),
         potential.components,
         charts=[Chart("Differences between neighbours", "difference, over its RMS", "log10 density", series)],

@@ -33,7 +33,8 @@ _MOST_PIXELS = 10_000_000
 
 def run(bench: Bench, process_noise: float) -> Job[Findings]:
     burst, settings = bench.frames, replace(bench.settings.for_other_frames(), method="bayes", flow="off")
-    grid, shown = settings.grid(burst.shape), {}
+    grid = settings.grid(burst.shape)
+    shown: dict[int, Array] = {}
     if math.prod(grid.shape) > _MOST_PIXELS:
         raise SettingsError("a whole clip takes at most 10 megapixels of output per frame: lower the zoom or crop it")
     with sequence_writer(bench.saving, burst, settings.zoom) if bench.saving else nullcontext() as write:

@@ -25,7 +25,7 @@ def spline_slope(position: float) -> tuple:
 
 
 @inlined
-def is_inside(x: float, y: float, height: int, width: int) -> bool:
+def is_inside(x: float, y: float, height: int, width: int) -> np.bool:
     return (x >= _HALF) & (y >= _HALF) & (x < np.float32(width - 1.501)) & (y < np.float32(height - 1.501))
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -31,7 +32,7 @@ class Footage:
     def knowing(self, registration: Registration) -> Footage:
         return replace(self, registration=registration)
 
-    @property
+    @cached_property
     def region(self) -> Box:
         """The part of the reference that is followed."""
         return self.settings.grid(self.burst.shape).footprint & Box.of(self.burst.shape)

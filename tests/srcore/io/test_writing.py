@@ -101,7 +101,8 @@ def test_a_full_disk_or_a_read_only_file_loses_nothing(tmp_path):
 
 def test_a_write_killed_half_way_leaves_the_earlier_file(tmp_path):
     (path := tmp_path / "a.tif").write_bytes(b"earlier")
-    code = "import os, sys, pathlib; from srcore.io.atomic import atomic_write\nwith atomic_write(pathlib.Path(sys.argv[1])) as f: f.write(b'half'); f.flush(); os._exit(9)"
+    code = "import os, sys, pathlib; from srcore.io.atomic import atomic_write\n"
+    code += "with atomic_write(pathlib.Path(sys.argv[1])) as f: f.write(b'half'); f.flush(); os._exit(9)"
     assert subprocess.run([sys.executable, "-c", code, path], check=False).returncode == 9
     assert path.read_bytes() == b"earlier"
 

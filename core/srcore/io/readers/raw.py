@@ -15,7 +15,11 @@ _WHITE = 65535
 
 def read(path: Path) -> list[Page]:
     with path.open("rb") as file, rawpy.imread(file) as raw:
-        if raw.raw_type != rawpy.RawType.Flat or raw.raw_pattern.shape != (2, 2) or raw.color_desc != b"RGBG":
+        if (
+            raw.raw_type != rawpy.RawType.Flat
+            or np.shape(np.array(raw.raw_pattern)) != (2, 2)
+            or raw.color_desc != b"RGBG"
+        ):
             raise InputError(f"{path.name}: its sensor has no Bayer mosaic; convert it to a 16-bit TIFF")
         orientation = _ORIENTATION_OF_FLIP.get(raw.sizes.flip, 1)
         colours = upright(raw.raw_colors_visible, orientation)

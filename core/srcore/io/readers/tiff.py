@@ -57,7 +57,7 @@ def _pages(path: Path, series: tifffile.TiffPageSeries, pixel_size: tuple[float 
             channel = (band, bands) if bands > 1 else (k // stride % channels, channels)
             yield Page(
                 shape,
-                partial(_decode, path, *place, band),  # type: ignore[misc]
+                partial(_decode, path, *place, band),  # type: ignore[call-arg, misc]
                 metadata,
                 channel if channel[1] > 1 and "Q" not in key.axes else None,
                 key.software == RESULT_MARK,
@@ -77,7 +77,7 @@ def _bands(page: tifffile.TiffPage) -> int:
 def _white(page: tifffile.TiffPage) -> float | None:
     if _shows_palette(page):
         return 255
-    return white_of(page.dtype) and 2 ** int(np.max(page.bitspersample)) - 1
+    return white_of(page.dtype or float) and 2 ** int(np.max(page.bitspersample)) - 1
 
 
 def _shows_palette(page: tifffile.TiffPage) -> bool:

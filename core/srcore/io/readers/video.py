@@ -78,7 +78,7 @@ def _metadata(stream: av.VideoStream, picture: av.VideoFrame) -> Metadata:
 
 def _play(path: Path, start: float, interlaced: bool, first: int) -> Generator[Callable[[], list[Frame]], None, None]:
     with open_video(path) as (container, stream):
-        stream.thread_type = "AUTO"
+        stream.codec_context.thread_type = "AUTO"
         bottom_first = stream.codec_context.field_order in _BOTTOM_FIELD_FIRST
         fields = ((1, 0) if bottom_first else (0, 1)) if interlaced else ()
         convert = partial(_frames, VideoReformatter(), fields)
