@@ -13,7 +13,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 
 from srcore.jobs import Job, Progress
 
-_REPORT_INTERVAL = 0.04
+_REPORT_INTERVAL = 0.1
 
 
 @dataclass(frozen=True, eq=False)

@@ -28,7 +28,7 @@ class Plotting:
         # Iterations can come faster than the plots can be drawn.
         self._drawing: Iterator[None] = iter(())
         self._is_due = False
-        self._timer = QTimer(desk, interval=45)
+        self._timer = QTimer(desk, interval=100)
         self._timer.timeout.connect(self._tick)
         session.on("estimates", "frame", "result", call=self._schedule)
         session.on("burst", call=self._new_burst)
@@ -54,6 +54,7 @@ class Plotting:
         if self._is_due:
             self._is_due = False
             self._show()
+            next(self._drawing, None)
         else:
             self._timer.stop()
 

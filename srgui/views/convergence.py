@@ -22,6 +22,7 @@ def plot_in(holder: pg.GraphicsLayoutWidget, left: str, bottom: str) -> pg.PlotI
     plot = holder.addPlot(enableMenu=False)
     for side, text in (("left", left), ("bottom", bottom)):
         plot.getAxis(side).enableAutoSIPrefix(False)
+        plot.getAxis(side).setStyle(maxTickLevel=0, maxTextLevel=0)
         plot.setLabel(side, text)
     return plot
 
@@ -125,13 +126,14 @@ class Convergence(pg.GraphicsLayoutWidget):
         lines = self._boundaries[plot]
         while len(lines) < len(stages):
             upright = {"rotateAxis": (1, 0), "position": 0.02, "anchors": [(0, 0)] * 2, "color": _FAINT[:3]}
-            lines.append(pg.InfiniteLine(pen=_FAINT, label="", labelOpts=upright))
+            lines.append(pg.InfiniteLine(pen=_FAINT, label="" if plot is self.width_plot else None, labelOpts=upright))
             plot.addItem(lines[-1], ignoreBounds=True)
         for line, stage in zip_longest(lines, stages):
             line.setVisible(stage is not None)
             if stage:
                 line.setValue(stage[0])
-                line.label.setFormat(stage[1] if plot is self.width_plot else "")
+            if stage and plot is self.width_plot:
+                line.label.setFormat(stage[1])
 
     @property
     def stage_names(self) -> list[str]:

@@ -15,7 +15,7 @@ from srcore.inference.tracking import Match, Tracker, pyramid
 from srcore.jobs import Job, Progress
 from srcore.model import motion
 from srcore.model.footage import Footage
-from srcore.parallel import in_parallel
+from srcore.parallel import in_background, in_parallel
 
 _CONVINCING, _LEAST_SCORE = 0.75, 0.45
 _PENALTY = 8.0  # per parameter; above the usual 2, since neighbouring residuals are alike
@@ -24,7 +24,7 @@ _PENALTY = 8.0  # per parameter; above the usual 2, since neighbouring residuals
 def align(footage: Footage) -> Job[Registration]:
     """Follow the frames outwards from the reference, each from where its neighbour was found."""
     registration, settings = footage.registration, footage.settings
-    reference, tracker = registration.reference, Tracker(footage)
+    reference, tracker = registration.reference, (yield from in_background("Aligning", lambda: Tracker(footage)))
     order = sorted(registration.used, key=lambda k: (k < reference, abs(k - reference)))
     nudged = {n.frame: FrameEstimate(translation(n.dx, n.dy)) for n in settings.nudges}
     frames = dict(enumerate(registration.frames))

@@ -128,17 +128,18 @@ def _sample_table(footage: Footage, area: Box, frames: list[int], against_pictur
 
 
 def _block(footage: Footage, table: dict[int, Array], cell: Box, frames: list[int], typical: float) -> Block | None:
-    registration, parts = footage.registration, []
+    registration, parts, shared = footage.registration, [], []
     for n, k in enumerate(frames):
         if k in table:
             frame = registration.frames[k]
             rows = table[k][(np.abs(table[k][:, :2] - cell.centre) < (cell.width / 2, cell.height / 2)).all(1)]
             rows = rows[:: len(rows) // (2 * cell.area) + 1]  # A much closer frame would swell the block.
-            shared = (n, frame.scale(cell.centre) ** 2, 1 / (frame.weight * frame.gain**2))
-            parts.append(np.hstack([rows, np.tile(shared, (len(rows), 1))]))
+            parts.append(rows)
+            shared.append((n, frame.scale(cell.centre) ** 2, 1 / (frame.weight * frame.gain**2)))
     if sum(len(part) for part in parts) < 8:
         return None
-    x, y, value, level, contrast, owner, footprint, noisiness = np.vstack(parts).T
+    x, y, value, level, contrast = np.vstack(parts).T
+    owner, footprint, noisiness = np.repeat(shared, [len(part) for part in parts], 0).T
     position = (np.stack([x, y], 1) - registration.centre) * registration.zoom
     amplitude = 1.0 if footage.settings.prior == "gp" else (value.var() + 0.02 * typical) / typical
     return Block(tuple(frames), owner.astype(int), position, value, footprint, noisiness, level, contrast, amplitude)

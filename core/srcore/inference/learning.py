@@ -187,7 +187,7 @@ def learn(footage: Footage, blocks: list[Block], freedom: Freedom, stage: str, s
     settings = footage.settings
     joint = settings.method == "map" and (settings.paper_recipe or stage == "Joint MAP")
     climb, optimiser = Climb(footage, blocks, freedom, marginalise=not joint), settings.optimiser
-    enough = 0.05 if steps > 8 else 1.0
+    enough = 0.05 if steps > 8 else 3.0
     steps *= {"scoring": 1, "scg": 2, "em": 8}[optimiser]
     first = climb(climb.start)
     registration = footage.registration
@@ -210,9 +210,9 @@ def learn_psf_shape(footage: Footage, blocks: list[Block]) -> Job[Registration]:
     best = climb(climb.start)
     yield Progress("Comparing shapes of blur", 1, 2)
     needed = (gaussian.log_evidence or 0) + _CLEAR_LEAD
-    if best.value + best.gradient @ best.divide(best.gradient) < needed - 3:
+    if best.value + best.gradient @ best.divide(best.gradient) / 2 < needed - 2:
         return gaussian
-    best = [best, *islice(scoring(climb, best, climb.limits, 1.0), 3)][-1]
+    best = [best, *islice(scoring(climb, best, climb.limits, 1.0), 2)][-1]
     box = climb.estimates(best)
     if (box.log_evidence or 0) < needed:
         return gaussian

@@ -29,10 +29,11 @@ def tiles_of(footage: Footage, grid: Grid) -> list[Box]:
     """Boxes that fit the cache and cover the grid. They do not depend on the number of threads."""
     per_pixel = len(footage.registration.used) / grid.zoom**2
     side = int(np.clip(math.sqrt(_MOST_SAMPLES / per_pixel), 48, 400))
-    side = min(side, max(math.ceil(max(grid.shape) / 2), 96))  # Even a small picture uses two cores.
 
     def cuts(length: int) -> list[tuple[int, int]]:
-        size = 2 * math.ceil(length / math.ceil(length / side) / 2)
+        # Even a small picture uses two cores.
+        count = max(math.ceil(length / side), 2 if length == max(grid.shape) > 96 else 1)
+        size = 2 * math.ceil(length / count / 2)
         return [(start, min(size, length - start)) for start in range(0, length, size)]
 
     return [Box(x, y, w, h) for (y, h), (x, w) in product(cuts(grid.shape[0]), cuts(grid.shape[1]))]

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from srcore.geometry import Array, Box, Grid, translation
-from srcore.inference.plane import Plane, tolerance_of
+from srcore.inference.plane import Plane
 from srcore.inference.solver import most_probable
 from srcore.model import sensor
 from srcore.model.colour import sites
@@ -73,7 +73,7 @@ def with_aliasing_forgiven(footage: Footage, plane: Plane, shares: list[Array]) 
         checkpoint()
         data.add(samples, samples.weight * (1 - share))
     trial = BlurredPicture(
-        most_probable(data, plane.prior, data.average(grid.zoom / 4 + 0.1), 2, 3 * tolerance_of(footage)),
+        most_probable(data, plane.prior, data.average(grid.zoom / 4 + 0.1), 2),
         plane.prior.softness,
     )
 

@@ -25,7 +25,7 @@ STAGE = "Refining motion"
 _MOST_FRAMES = 20  # that make the picture; the others are only compared with it
 _WHOLE_AREA = 170 * 170
 _WINDOW_SIDE, _WINDOWS = 56, 6
-_PENALTY = 4.0
+_PENALTY = 7.0
 _BLURRED = 0.09  # extra variance, in pixels², from which a frame counts for less
 _TOO_NOISY = 0.1  # to tell a blurred frame from a sharp one
 

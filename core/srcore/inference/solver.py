@@ -76,7 +76,7 @@ def most_probable(data: DataTerm, prior: Prior, start: Array, rounds: int, toler
     if prior.is_gaussian:
         return Posterior(data, prior.near(start)).solve(target, start, 15 * rounds, tolerance / 10)
     for _ in range(rounds):
-        before, picture = picture, Posterior(data, prior.near(picture)).solve(target, picture, 16, tolerance, 0.03)
+        before, picture = picture, Posterior(data, prior.near(picture)).solve(target, picture, 12, tolerance, 0.03)
         if cv2.norm(picture, before) ** 2 < (2 * tolerance) ** 2 * picture.size:
             break
     return picture

@@ -16,7 +16,7 @@ from srcore.jobs import Job, Progress
 from srcore.model import colour
 from srcore.model.footage import Footage
 from srcore.model.imaging import binned
-from srcore.parallel import gathered
+from srcore.parallel import checkpoint, gathered, in_background
 from srcore.settings import Settings
 
 _RING = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
@@ -47,8 +47,16 @@ def survey(burst: Burst, settings: Settings) -> Job[Footage]:
     reference = settings.reference
     if reference is None:
         reference = yield from _choose_reference(burst, settings)
+    return (
+        yield from in_background("Reading the reference", lambda: _first_guesses(burst, settings, reference, region))
+    )
+
+
+def _first_guesses(burst: Burst, settings: Settings, reference: int, region: Box) -> Footage:
     frame = burst.read(reference)
+    checkpoint()
     plane = colour.brightness(frame.pixels[region.slices], burst.metadata)
+    checkpoint()
     tame = despiked(plane)
     values = tame if frame.valid is None else tame[frame.valid[region.slices]]
     if not values.size:
@@ -117,7 +125,9 @@ def _choose_reference(burst: Burst, settings: Settings) -> Job[int]:
 
 def _thumbnail_and_sharpness(burst: Burst, k: int) -> tuple[Array, float]:
     frame = burst.read(k)
+    checkpoint()
     plane = colour.brightness(frame.pixels, burst.metadata)
+    checkpoint()
     plane = despiked(binned(plane, math.ceil(max(plane.shape) / 2000)))
     thumbnail = cv2.resize(plane, (16, 16), interpolation=cv2.INTER_AREA).ravel().astype(float)
     thumbnail -= thumbnail.mean()

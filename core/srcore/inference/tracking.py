@@ -13,6 +13,7 @@ from srcore.geometry import Array, Box, Grid, project, translation
 from srcore.inference.survey import despiked
 from srcore.model import _imaging, motion
 from srcore.model.footage import Footage
+from srcore.parallel import checkpoint
 
 _MOST_POINTS, _FEWEST_POINTS = 2500, 300
 _TOP_SIDE = 14
@@ -21,7 +22,10 @@ _TOP_SIDE = 14
 def pyramid(footage: Footage, k: int) -> list[Array]:
     """Ever smaller copies of the frame, NaN where it is missing. Pixel i of level n lies at i·2ⁿ."""
     count = max(int(math.log2(min(footage.region.shape) / _TOP_SIDE)), 0) + 1
-    levels = _halved(despiked(footage.brightness(k)), count)
+    plane = footage.brightness(k)
+    checkpoint()
+    levels = _halved(despiked(plane), count)
+    checkpoint()
     if (valid := footage.valid(k, Box.of(footage.burst.shape))) is not None:
         for level, share in zip(levels, _halved(valid.astype(np.float32), count), strict=True):
             level[share < 0.45] = np.nan
@@ -49,7 +53,9 @@ class Landmarks:
         grid = Grid(np.diag([0.5**depth, 0.5**depth, 1]), (level.shape[0], level.shape[1]))
         box = Box.around(project(grid.matrix, region.corners)) & Box.of(level.shape).grown(-1)
         part = level[box.slices]
+        checkpoint()
         steepness = np.nan_to_num(cv2.magnitude(*(cv2.Sobel(part, -1, d, 1 - d) for d in (1, 0))), copy=False)
+        checkpoint()
         # The steepest point of each cell, so that one bold object cannot outvote the rest.
         cell = max(min(math.isqrt(box.area // _MOST_POINTS), *box.shape), 1)
         rows, columns = box.height // cell, box.width // cell
