@@ -40,7 +40,7 @@ def pack(app: Path) -> Path:
         subprocess.run(["ditto", "-c", "-k", "--keepParent", app, f"{stem}.zip"], check=True)
         return Path(f"{stem}.zip")
     with tarfile.open(f"{stem}.tar.gz", "w:gz", compresslevel=6) as archive:
-        archive.add(app, app.name, filter=lambda entry: entry.replace(uid=0, gid=0, uname="", gname=""))
+        archive.add(app, app.name, filter=lambda entry: entry.replace(uid=0, gid=0, uname="", gname="", deep=False))
     return Path(f"{stem}.tar.gz")
 
 

@@ -53,7 +53,7 @@ def register(burst: Burst, settings: Settings, start: Registration | None = None
     turns = footage.registration.motion_model != "shift"
     found = yield from blocks.trusted_blocks(footage, None if only else 6, every_frame=only, against_picture=False)
     freedom = Freedom(unfixed(footage), shifts=True, turns=turns, drift=1 if only else 0.015)
-    footage = footage.knowing((yield from learn(footage, found, freedom, "Evidence", 20 if only else 4)))
+    footage = footage.knowing((yield from learn(footage, found, freedom, "Evidence", 20 if only else 3)))
 
     if settings.refine:
         refiner = yield from in_background("Choosing where to refine", lambda: Refiner(footage))
