@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from srcore.estimates import Registration
 from srcore.geometry import Box, Point, project
 from srcore.io.source import Source
 from srcore.results import Result
-from srcore.settings import Settings
+from srcore.settings import Hyperparameter, Settings
 from srcore.simulate import Simulation
 from srcore.trace import Trace
 
@@ -150,6 +150,15 @@ class Session:
         if self.registration and self.settings.reference == self.registration.reference:
             same["reference"] = earlier.reference
         return self.registration if {**vars(self.settings), **same} == vars(earlier) else None
+
+    @property
+    def starting_point(self) -> Registration | None:
+        """Where a live run resumes. A value that is automatic again starts afresh: it may have been wild."""
+        freed = (
+            getattr(self.settings, name) is None is not getattr(self._registered_with, name)
+            for name in get_args(Hyperparameter)
+        )
+        return None if any(freed) else self.reusable_registration
 
     @property
     def is_outdated(self) -> bool:

@@ -11,13 +11,13 @@ from srcore.geometry import Array, Box
 from srcore.inference import blocks, defects, flow
 from srcore.inference.alignment import align, require_two
 from srcore.inference.blemishes import find_blemishes
-from srcore.inference.evidence import WIDTH
+from srcore.inference.evidence import LENGTH, VARIANCE, WIDTH
 from srcore.inference.learning import Freedom, learn, learn_psf_shape, unfixed, without_codec_blur
 from srcore.inference.patches import place_patches
 from srcore.inference.reconstruction import assemble, tile_picture
 from srcore.inference.refinement import Refiner, refine
 from srcore.inference.residuals import learn_noise_mixture
-from srcore.inference.survey import survey, without_unreadable
+from srcore.inference.survey import resumed, survey, without_unreadable
 from srcore.inference.verdict import assess
 from srcore.jobs import Iteration, Job, Progress
 from srcore.model.footage import Footage
@@ -37,7 +37,9 @@ def super_resolve(
 
 def register(burst: Burst, settings: Settings, start: Registration | None = None) -> Job[Registration]:
     """Motion, blur, noise and prior. `start` is an earlier answer for the same frames and region."""
-    footage = Footage(burst, settings, start.at(settings)) if start else (yield from survey(burst, settings))
+    if settings.prior == "gp" and settings.psf_width is settings.prior_length is None and not settings.paper_recipe:
+        return (yield from _single_kernel(burst, settings, start))
+    footage = resumed(burst, settings, start) if start else (yield from survey(burst, settings))
     if settings.method == "bicubic":
         return footage.registration.reference_alone()
     if settings.paper_recipe:
@@ -74,6 +76,17 @@ def register(burst: Burst, settings: Settings, start: Registration | None = None
         freedom = Freedom([WIDTH] if settings.psf_width is None else [], shifts=True, turns=turns)
         return (yield from learn(footage, found, freedom, "Joint MAP", 20))
     return footage.registration
+
+
+def _single_kernel(burst: Burst, settings: Settings, start: Registration | None) -> Job[Registration]:
+    """One kernel cannot tell the camera's blur from the scene's. The multi-scale prior can, so it goes first."""
+    known = yield from register(burst, replace(settings, prior="multiscale", prior_variance=None), start)
+    footage = Footage(burst, settings, known.at(settings))
+    if not settings.removes_blur:
+        return footage.registration
+    found = yield from blocks.trusted_blocks(footage, None, not settings.refine, against_picture=False)
+    freedom = Freedom([LENGTH, VARIANCE] if settings.prior_variance is None else [LENGTH])
+    return (yield from learn(footage, found, freedom, "Prior", 8))
 
 
 def _paper_recipe(footage: Footage, from_scratch: bool) -> Job[Registration]:

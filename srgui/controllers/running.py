@@ -90,7 +90,7 @@ class Running(QObject):
         if not session.is_settled:
             return
         if self._has_run and self.desk.window.controls.live.isChecked():
-            self.run(session.reusable_registration)
+            self.run(session.starting_point)
         elif self._has_run and session.reusable_registration:
             self.reconstruct()
         elif not settings.patches or any(getattr(settings, name) != getattr(self._looked_at, name) for name in _LOOKS):

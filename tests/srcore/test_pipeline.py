@@ -188,3 +188,16 @@ def test_the_engine_never_imports_qt_and_the_window_starts_without_numba():
 
     assert imported("srcore.batch, srgui.cli.run, srgui.cli.lab, srgui.session, srgui.pictures", "PySide6") == "False"
     assert imported("srgui.app", "numba") == "False"
+
+
+@pytest.mark.parametrize("fixed", [{"prior_length": 6.0}, {"psf_width": 0.0}])
+def test_a_value_that_is_automatic_again_comes_back(registered, fixed):
+    burst, fresh = registered
+    resumed = finish(pipeline.register(burst, Settings(zoom=3, reference=0), register(burst, **fixed)))
+    assert vars(resumed.values) == pytest.approx(vars(fresh.values), rel=0.25)
+
+
+@pytest.mark.parametrize("prior", ["multiscale", "gp", "membrane"])
+def test_every_prior_learns_values_that_beat_bicubic(prior):
+    simulation = shoot()
+    assert gain_over_bicubic(solve(simulation.burst, prior=prior), simulation) > 1

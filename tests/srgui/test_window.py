@@ -120,6 +120,8 @@ def test_a_slider_changes_picture_and_evidence_and_can_be_undone(done, name, sha
     done.window.commands["undo"].trigger()
     assert done.session.settings == before.settings
     assert done.window.controls.knobs[name].auto.isChecked()
+    settle(done)
+    np.testing.assert_array_equal(done.session.result.image, before.image)
 
 
 def test_moving_the_patch_changes_the_estimates(done):

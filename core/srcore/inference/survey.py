@@ -16,6 +16,7 @@ from srcore.jobs import Job, Progress
 from srcore.model import colour
 from srcore.model.footage import Footage
 from srcore.model.imaging import binned
+from srcore.model.priors import NATURAL_LENGTH
 from srcore.parallel import checkpoint, gathered, in_background
 from srcore.settings import Settings
 
@@ -75,10 +76,22 @@ def _first_guesses(burst: Burst, settings: Settings, reference: int, region: Box
         settings.zoom,
         region.centre,
         IntensityScale((low + high) / 2, span),
-        Hyperparameters(0.02, 1.0 if settings.prior == "gp" else 1.5, noise, 0.5 * settings.zoom),
+        Hyperparameters(0.02, _usual_length(settings), noise, 0.5 * settings.zoom),
         sensor=Sensor(correlation=_VIDEO_CORRELATION if burst.metadata.compression == "video" else 0.0),
     )
     return Footage(burst, settings, registration.at(settings))
+
+
+def _usual_length(settings: Settings) -> float:
+    return 1.0 if settings.prior == "gp" else NATURAL_LENGTH
+
+
+def resumed(burst: Burst, settings: Settings, start: Registration) -> Footage:
+    """From an earlier answer. Values that were fixed then and are free now must not keep a wild value."""
+    known = start.at(settings)
+    width = float(np.clip(known.values.psf_width, 0.3 * settings.zoom, 2.5 * settings.zoom))
+    values = replace(known.values, prior_length=_usual_length(settings), psf_width=width).overridden(settings)
+    return Footage(burst, settings, replace(known, values=values, errors=Hyperparameters()))
 
 
 def _check_frame_numbers(burst: Burst, settings: Settings) -> None:
