@@ -44,38 +44,53 @@ def register(burst: Burst, settings: Settings, start: Registration | None = None
         return footage.registration.reference_alone()
     if settings.paper_recipe:
         return (yield from _paper_recipe(footage, from_scratch=not start))
-    if not start:
-        footage = footage.knowing((yield from align(footage)))
-        footage = footage.knowing((yield from defects.find_hot_pixels(footage)))
-    footage = footage.knowing((yield from place_patches(footage)))
-    yield Iteration("Aligning", 1, 1, footage.registration)
-
-    # The evidence on the patches. If the whole region follows, it only has to get near.
-    only = not settings.refine
-    turns = footage.registration.motion_model != "shift"
-    found = yield from blocks.trusted_blocks(footage, None if only else 6, every_frame=only, against_picture=False)
-    freedom = Freedom(unfixed(footage), shifts=True, turns=turns, drift=1 if only else 0.015)
-    footage = footage.knowing((yield from learn(footage, found, freedom, "Evidence", 20 if only else 3)))
-
-    if settings.refine:
-        refiner = yield from in_background("Choosing where to refine", lambda: Refiner(footage))
-        footage = footage.knowing(require_two(footage, (yield from refine(footage, refiner))))
-        if (yield from flow.is_wanted(footage, refiner)):
-            footage = footage.knowing((yield from flow.follow_locally(footage)))
-        if not start:
-            footage = footage.knowing((yield from find_blemishes(footage)))
-        # Outliers and errors of motion bias the blur, so it is measured again on samples that fit.
-        found = yield from blocks.trusted_blocks(footage, None, every_frame=False, against_picture=True)
-        footage = footage.knowing((yield from learn(footage, found, Freedom(unfixed(footage)), "Blur and noise", 6)))
-    footage = footage.knowing((yield from learn_psf_shape(footage, found)))
-    footage = footage.knowing(without_codec_blur(footage))
-    if settings.noise_model == "mixture":
-        footage = footage.knowing((yield from learn_noise_mixture(footage)))
-    if settings.method == "map":
-        found = yield from blocks.trusted_blocks(footage, 4, every_frame=True, against_picture=False)
-        freedom = Freedom([WIDTH] if settings.psf_width is None else [], shifts=True, turns=turns)
-        return (yield from learn(footage, found, freedom, "Joint MAP", 20))
+    stages = (
+        (align, not start),
+        (defects.find_hot_pixels, not start),
+        (place_patches, True),
+        (_evidence_on_patches, True),
+        (_refine_on_the_region, settings.refine),
+        (find_blemishes, settings.refine and not start),
+        (_blur_and_noise, True),
+        (learn_noise_mixture, settings.noise_model == "mixture"),
+        (_joint_map, settings.method == "map"),
+    )
+    for stage, wanted in stages:
+        if wanted:
+            footage = footage.knowing((yield from stage(footage)))
     return footage.registration
+
+
+def _evidence_on_patches(footage: Footage) -> Job[Registration]:
+    """Motion, blur, noise and prior together. If refinement follows, this only has to get near."""
+    yield Iteration("Aligning", 1, 1, footage.registration)
+    turns, alone = footage.registration.motion_model != "shift", not footage.settings.refine
+    found = yield from blocks.trusted_blocks(footage, None if alone else 6, every_frame=alone, against_picture=False)
+    freedom = Freedom(unfixed(footage), shifts=True, turns=turns, drift=1 if alone else 0.015)
+    return (yield from learn(footage, found, freedom, "Evidence", 20 if alone else 3))
+
+
+def _refine_on_the_region(footage: Footage) -> Job[Registration]:
+    """Global motion, and then local motion if held-out samples say that it helps."""
+    refiner = yield from in_background("Choosing where to refine", lambda: Refiner(footage))
+    refined = footage.knowing(require_two(footage, (yield from refine(footage, refiner))))
+    if (yield from flow.is_wanted(refined, refiner)):
+        return (yield from flow.follow_locally(refined))
+    return refined.registration
+
+
+def _blur_and_noise(footage: Footage) -> Job[Registration]:
+    """Outliers and errors of motion bias the blur, so it is measured again on the samples that fit."""
+    found = yield from blocks.trusted_blocks(footage, None, every_frame=False, against_picture=True)
+    footage = footage.knowing((yield from learn(footage, found, Freedom(unfixed(footage)), "Blur and noise", 6)))
+    return without_codec_blur(footage.knowing((yield from learn_psf_shape(footage, found))))
+
+
+def _joint_map(footage: Footage) -> Job[Registration]:
+    """The baseline that over-fits: motion and blur maximised together with the picture."""
+    found = yield from blocks.trusted_blocks(footage, 4, every_frame=True, against_picture=False)
+    shared, turns = [WIDTH] * (footage.settings.psf_width is None), footage.registration.motion_model != "shift"
+    return (yield from learn(footage, found, Freedom(shared, shifts=True, turns=turns, joint=True), "Joint MAP", 20))
 
 
 def _single_kernel(burst: Burst, settings: Settings, start: Registration | None) -> Job[Registration]:
@@ -84,7 +99,7 @@ def _single_kernel(burst: Burst, settings: Settings, start: Registration | None)
     footage = Footage(burst, settings, known.at(settings))
     if not settings.removes_blur:
         return footage.registration
-    found = yield from blocks.trusted_blocks(footage, None, not settings.refine, against_picture=False)
+    found = yield from blocks.trusted_blocks(footage, None, every_frame=False, against_picture=False)
     freedom = Freedom([LENGTH, VARIANCE] if settings.prior_variance is None else [LENGTH])
     return (yield from learn(footage, found, freedom, "Prior", 8))
 
@@ -102,7 +117,8 @@ def _paper_recipe(footage: Footage, from_scratch: bool) -> Job[Registration]:
         ("Rotations", Freedom(shifts=True, turns=True)),
         ("PSF width", Freedom(unfixed(footage), shifts=True, turns=True)),
     ):
-        footage = footage.knowing((yield from learn(footage, blocks.paper_blocks(footage), freedom, stage, 20)))
+        found, freedom = blocks.paper_blocks(footage), replace(freedom, joint=settings.method == "map")
+        footage = footage.knowing((yield from learn(footage, found, freedom, stage, 20)))
     return footage.registration
 
 

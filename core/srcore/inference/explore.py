@@ -26,7 +26,7 @@ def evidence_curve(
     if settings.paper_recipe:
         found = blocks.paper_blocks(footage)
     else:
-        found = yield from blocks.trusted_blocks(footage, None, not settings.refine, settings.refine)
+        found = yield from blocks.trusted_blocks(footage, None, every_frame=False, against_picture=True)
     climb, index = Climb(footage, found, Freedom()), INDEX_OF[name]
     middle = max(math.exp(climb.start[index]), 0.05 * (name == "psf_width"))
     values = (middle * _SPAN[name] ** np.linspace(-1, 1, points)).clip(*RANGES[name])

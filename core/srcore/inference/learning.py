@@ -39,12 +39,16 @@ _CLEAR_LEAD = 8.0  # in log evidence
 
 @dataclass(frozen=True)
 class Freedom:
-    """What a stage may change. Motion has a prior about where it starts, of `drift` input pixels."""
+    """What a stage may change. Motion has a prior about where it starts, of `drift` input pixels.
+
+    `joint` maximises over the picture as well, instead of summing it out.
+    """
 
     shared: Sequence[int] = ()
     shifts: bool = False
     turns: bool = False
     drift: float = 10.0
+    joint: bool = False
 
 
 def unfixed(footage: Footage) -> list[int]:
@@ -70,12 +74,12 @@ def shared_of(registration: Registration) -> Array:
 class Climb:
     """The evidence of some blocks, as a function of one vector: shared parameters, then each frame's motion."""
 
-    def __init__(self, footage: Footage, blocks: list[Block], freedom: Freedom, marginalise: bool = True) -> None:
+    def __init__(self, footage: Footage, blocks: list[Block], freedom: Freedom) -> None:
         registration, settings = footage.registration, footage.settings
         self.registration, self.blocks, self.freedom = registration, blocks, freedom
         curvature: Curvature = "complete" if settings.optimiser == "em" and freedom.shifts else "observed"
         self.evidence = Evidence(
-            settings.prior, registration.zoom, marginalise, curvature, registration.psf_shape == "box"
+            settings.prior, registration.zoom, not freedom.joint, curvature, registration.psf_shape == "box"
         )
         frames = sorted({k for block in blocks for k in block.frames}) if freedom.shifts else []
         self.first = {k: SHARED + 3 * n for n, k in enumerate(frames)}
@@ -91,7 +95,7 @@ class Climb:
         # Weak priors hold what the patches cannot tell.
         self.mean = self.start.copy()
         self.mean[[WIDTH, EDGE, SLOPE]] = math.log(0.5 * zoom), math.log(0.01), 0
-        shared_spread = [10, 2, 10 if settings.paper_recipe or not marginalise else 0.5, 10, 1.5, 1]
+        shared_spread = [10, 2, 10 if settings.paper_recipe or freedom.joint else 0.5, 10, 1.5, 1]
         self.precision = np.append(shared_spread, np.tile(freedom.drift * motion, len(frames))) ** -2.0
         self.free = np.zeros(len(self.start), bool)
         self.free[list(freedom.shared)] = True
@@ -184,9 +188,8 @@ class Climb:
 
 def learn(footage: Footage, blocks: list[Block], freedom: Freedom, stage: str, steps: int) -> Job[Registration]:
     """Maximise the evidence. `steps` is the most that Newton's method gets; the others get more."""
-    settings = footage.settings
-    joint = settings.method == "map" and (settings.paper_recipe or stage == "Joint MAP")
-    climb, optimiser = Climb(footage, blocks, freedom, marginalise=not joint), settings.optimiser
+    climb, optimiser = Climb(footage, blocks, freedom), footage.settings.optimiser
+    # A stage of few steps only has to get near.
     enough = 0.05 if steps > 8 else 3.0
     steps *= {"scoring": 1, "scg": 2, "em": 8}[optimiser]
     first = climb(climb.start)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass, replace
+from functools import partial
 
 import cv2
 import numpy as np
@@ -14,8 +14,8 @@ from srcore.inference import defects
 from srcore.inference.brightness import solve_brightness
 from srcore.inference.patches import informative_boxes
 from srcore.inference.plane import Plane, Window
-from srcore.inference.survey import dropped
-from srcore.jobs import Iteration, Job, Progress, quietly
+from srcore.inference.sharpness import extra_blur, judged
+from srcore.jobs import Iteration, Job, quietly
 from srcore.model import motion, sensor
 from srcore.model.footage import Footage
 from srcore.model.imaging import BlurredPicture
@@ -26,8 +26,7 @@ _MOST_FRAMES = 20  # that make the picture; the others are only compared with it
 _WHOLE_AREA = 170 * 170
 _WINDOW_SIDE, _WINDOWS = 56, 6
 _PENALTY = 7.0
-_BLURRED = 0.09  # extra variance, in pixels², from which a frame counts for less
-_TOO_NOISY = 0.1  # to tell a blurred frame from a sharp one
+_ROUNDS, _SETTLED = 6, 0.002  # at most so many, or until frames move by less than so many pixels
 
 
 def windows_of(footage: Footage) -> list[Window]:
@@ -89,97 +88,70 @@ class Refiner:
                 inside &= seen.weight > 0
                 curvatures.append(cv2.Laplacian(seen.predicted, -1)[inside])
                 residuals.append(seen.residual[inside])
-        return Fit(sums, _extra_blur(np.concatenate(curvatures), np.concatenate(residuals)))
+        return Fit(sums, extra_blur(np.concatenate(curvatures), np.concatenate(residuals)))
 
 
-def _extra_blur(curvature: Array, residual: Array) -> float:
-    """Blurring by a variance v adds v/2 times the Laplacian. The median ignores what passes in front."""
-    if len(curvature) < 50:
-        return 0.0
-    strong = np.argpartition(-np.abs(curvature), len(curvature) // 10)[: len(curvature) // 10]
-    variances = 2 * residual[strong] * curvature[strong] / (curvature[strong] ** 2 + 1e-12)
-    low, middle, high = np.quantile(variances, (0.25, 0.5, 0.75))
-    # Only what stands clear of the noise counts. Neighbouring samples are far from independent.
-    return math.copysign(max(abs(middle) - 8 * (high - low) / math.sqrt(len(strong)), 0), middle)
-
-
-def refine(footage: Footage, refiner: Refiner, rounds: int = 6) -> Job[Registration]:
-    """Every frame moves, the reference too; afterwards the scene is again what the reference shows."""
-    registration, settings, anchor = footage.registration, footage.settings, refiner.anchor
-    frames, usual_blur = registration.some_used(_MOST_FRAMES), 0.0
-    for done in range(rounds):
-        now = footage.knowing(registration)
-        yield from refiner.solve(now, frames)
-        judging = done == 1 and registration.values.noise < _TOO_NOISY
-        fits = dict(zip(frames, in_parallel(lambda k: refiner.fit(now, k, judging), frames), strict=True))  # noqa: B023
-        model = registration.motion_model
-        if settings.motion == "auto" and done < 3:
-            pairs = [(registration.frames[k], fit.sums) for k, fit in fits.items() if k != registration.reference]
-            model = motion.best_model(
-                pairs, anchor, _PENALTY * motion.overconfidence(footage.burst.metadata, registration)
-            )
-        stretch = 1.3 if 0 < done < rounds - 1 else 1.0
-        steps = {k: motion.step(registration.frames[k], fit.sums, model, anchor, stretch) for k, fit in fits.items()}
-        reference = steps[registration.reference].frame
-        moved = {
-            k: motion.with_errors(
-                motion.relative_to(step.frame, reference), _against(fits, k, registration), model, anchor
-            )
-            for k, step in steps.items()
-        }
-        if judging:
+def refine(footage: Footage, refiner: Refiner) -> Job[Registration]:
+    """Some frames make the picture and move with it. The rest are then compared with that picture."""
+    frames, usual_blur = footage.registration.some_used(_MOST_FRAMES), 0.0
+    for done in range(_ROUNDS):
+        yield from refiner.solve(footage, frames)
+        fit = partial(refiner.fit, footage, measure_blur=done == 1)
+        fits = dict(zip(frames, in_parallel(fit, frames), strict=True))
+        registration, distance = _moved(footage, refiner.anchor, fits, done)
+        if done == 1:
             usual_blur = float(np.median([fit.extra_blur for fit in fits.values()]))
-            moved = {k: _judged(footage, k, frame, fits[k].extra_blur - usual_blur) for k, frame in moved.items()}
-            frames = [k for k in frames if moved[k].used]
-        moved[registration.reference] = FrameEstimate()
-        registration = replace(registration.with_frames(moved), motion_model=model, log_evidence=None)
-        if done > 0 and settings.noise_model != "gaussian":
-            pattern = defects.fixed_pattern(now, refiner.planes)
+            weighed = {k: judged(footage, k, registration.frames[k], fits[k].extra_blur - usual_blur) for k in frames}
+            registration, frames = registration.with_frames(weighed), [k for k in frames if weighed[k].used]
+        if done > 0 and footage.settings.noise_model != "gaussian":
+            pattern = defects.fixed_pattern(footage, refiner.planes)
             registration = replace(registration, sensor=replace(registration.sensor, fixed_pattern=pattern))
-        yield Iteration(STAGE, done + 1, rounds, registration)
-        if done >= 2 and np.median([step.distance for step in steps.values()]) < 0.002:
+        footage = footage.knowing(registration)
+        yield Iteration(STAGE, done + 1, _ROUNDS, registration)
+        if done >= 2 and distance < _SETTLED:
             break
     if others := [k for k in registration.used if k not in frames]:
-        now = footage.knowing(registration)
-        yield from refiner.solve(now, frames)
-        moved = {}
-        for k, frame in zip(others, in_parallel(lambda k: _compared(now, refiner, k, usual_blur), others), strict=True):
-            moved[k] = frame
-            yield Progress("Registering the other frames", len(moved), len(others))
-        registration = registration.with_frames(moved)
-        yield Iteration(STAGE, rounds, rounds, registration)
+        yield from refiner.solve(footage, frames)
+        compared = yield from gathered(
+            "Registering the other frames", partial(_compared, footage, refiner, usual_blur), others
+        )
+        registration = registration.with_frames(dict(zip(others, compared, strict=True)))
+        yield Iteration(STAGE, _ROUNDS, _ROUNDS, registration)
     return registration
 
 
-def _against(fits: dict[int, Fit], k: int, registration: Registration) -> Array:
-    """The information on a frame's motion relative to the reference, whose own position is uncertain too."""
-    own, reference = fits[k].sums, fits[registration.reference].sums
-    return own * reference[2, 2] / (own[2, 2] + reference[2, 2] + 1e-20)
+def _moved(footage: Footage, anchor: motion.Anchor, fits: dict[int, Fit], done: int) -> tuple[Registration, float]:
+    """One step, and how far it typically went.
+
+    Every frame moves, the reference too; afterwards the scene is again what the reference shows.
+    """
+    registration, model = footage.registration, footage.registration.motion_model
+    frames, reference = registration.frames, registration.reference
+    if footage.settings.motion == "auto" and done < 3:
+        penalty = _PENALTY * motion.overconfidence(footage.burst.metadata, registration)
+        model = motion.best_model([(frames[k], fit.sums) for k, fit in fits.items() if k != reference], anchor, penalty)
+    # Each frame has pulled the picture towards itself, so a plain step falls short.
+    stretch = 1.3 if 0 < done < _ROUNDS - 1 else 1.0
+    steps = {k: motion.step(frames[k], fit.sums, model, anchor, stretch) for k, fit in fits.items()}
+    moved = {reference: replace(FrameEstimate(), reason=frames[reference].reason)}
+    for k in steps.keys() - {reference}:
+        # The reference's own position is uncertain too.
+        own, anchoring = fits[k].sums, fits[reference].sums[2, 2]
+        information = own * anchoring / (own[2, 2] + anchoring + 1e-20)
+        moved[k] = motion.with_errors(
+            motion.relative_to(steps[k].frame, steps[reference].frame), information, model, anchor
+        )
+    distance = float(np.median([step.distance for step in steps.values()]))
+    return replace(registration.with_frames(moved), motion_model=model, log_evidence=None), distance
 
 
-def _compared(footage: Footage, refiner: Refiner, k: int, usual_blur: float) -> FrameEstimate:
+def _compared(footage: Footage, refiner: Refiner, usual_blur: float, k: int) -> FrameEstimate:
     """A frame that had no part in the picture, moved onto it."""
     registration, model = footage.registration, footage.registration.motion_model
-    judging = registration.values.noise < _TOO_NOISY
-    fit = refiner.fit(footage, k, judging)
+    fit = refiner.fit(footage, k, measure_blur=True)
     step = motion.step(registration.frames[k], fit.sums, model, refiner.anchor)
     if step.distance > 0.15:
-        fit = refiner.fit(
-            footage.knowing(registration.with_frames({k: step.frame})),
-            k,
-            measure_blur=registration.values.noise < _TOO_NOISY,
-        )
+        fit = refiner.fit(footage.knowing(registration.with_frames({k: step.frame})), k, measure_blur=True)
         step = motion.step(step.frame, fit.sums, model, refiner.anchor)
     frame = motion.with_errors(step.frame, fit.sums / 2, model, refiner.anchor)
-    return _judged(footage, k, frame, fit.extra_blur - usual_blur)
-
-
-def _judged(footage: Footage, k: int, frame: FrameEstimate, extra_blur: float) -> FrameEstimate:
-    registration = footage.registration
-    excess = extra_blur / max(_BLURRED, registration.psf_sigma**2 / 2)
-    if excess <= 1 or k in footage.settings.forced or k == registration.reference:
-        return frame
-    reason = f"blurred by about {math.sqrt(extra_blur):.1f} px more than the others"
-    if excess > 4 and len(registration.used) > 4:
-        return dropped(frame, reason)
-    return replace(frame, weight=0.3 / excess**2, reason=reason)
+    return judged(footage, k, frame, fit.extra_blur - usual_blur)
