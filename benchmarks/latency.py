@@ -89,7 +89,7 @@ def main() -> None:
             lambda: drop(app, Path(folder, "a.srgui")),
             lambda: session.loaded is not loaded and canvas.layer,
         )
-        app.shut_down()
+        app.dispose()
 
 
 if __name__ == "__main__":

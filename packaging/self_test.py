@@ -35,5 +35,5 @@ def export_through_window(folder: Path, inputs: list[Path]) -> int:
         window.commands[command].trigger()
     window.viewer.show_tab("Residual")
     settle()
-    app.shut_down()
+    app.dispose()
     return 0

@@ -24,6 +24,7 @@ from srgui.controllers.viewing import Viewing
 from srgui.resources_path import resource
 from srgui.views.dialogs import Dialog
 from srgui.views.theme import choose_theme, paint_plots
+from srgui.worker import Collector
 
 
 class App(Desk):
@@ -38,6 +39,7 @@ class App(Desk):
         self.opening = Opening(self, self.running, self.saving)
         self.experimenting = Experimenting(self, self.saving)
         self._may_close = False
+        self._collector = Collector(self)
         self.window.closing.connect(self._close)
         self.bind("quit", self.window.close)
         self.bind("help", self._help)
@@ -107,6 +109,13 @@ class App(Desk):
         for lane in self.lanes:
             lane.wait()
 
+    def dispose(self) -> None:
+        """Delete the widgets now. Left to Python's exit, they go in an order that can crash Qt."""
+        self.shut_down()
+        self.window.deleteLater()
+        self.deleteLater()
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+
 
 class _Application(QApplication):
     """macOS hands over files dropped on the icon as events."""
@@ -145,4 +154,6 @@ def run_window(paths: Sequence[Path]) -> int:
     application, app = start_app()
     QTimer.singleShot(0, app, lambda: app.opening.open(paths))
     QTimer.singleShot(100, app, app.running.warm_up)
-    return application.exec()
+    status = application.exec()
+    app.dispose()
+    return status

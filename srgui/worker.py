@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import gc
 import threading
 import time
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from srcore.jobs import Job, Progress
 
@@ -105,3 +107,18 @@ class Lane(QObject):
             request.on_done(payload[0])
         else:
             self.failed.emit(payload)
+
+
+class Collector(QTimer):
+    """Collects garbage on the GUI thread. Python would do it on any, and Qt's objects must not die elsewhere."""
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        gc.disable()
+        self._ticks = count(1)
+        self.timeout.connect(self._collect)
+        self.start(500)
+
+    def _collect(self) -> None:
+        # A full pass takes long enough to be felt, so it is rare.
+        gc.collect(1 if next(self._ticks) % 120 else 2)

@@ -147,7 +147,7 @@ if __name__ == "__main__":
             print(
                 f"{part * actions // 10} actions, {len(monkey.faults)} faults, {resident / 2**20:.0f} MiB", flush=True
             )
-        app.shut_down()
+        app.dispose()
         for fault in {repr(fault): fault for fault in monkey.faults}.values():
             traceback.print_exception(fault)
         sys.exit(bool(monkey.faults))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from dataclasses import replace
 
 from PySide6.QtCore import QObject, Signal
@@ -47,6 +48,7 @@ class Running(QObject):
         status.show_idle("Preparing the engine (about 10 seconds, the first time only)…")
 
         def ready(_: None) -> None:
+            gc.freeze()  # The engine's own objects are many, and stay.
             if status.stage.text().startswith("Preparing"):
                 status.show_idle()
 

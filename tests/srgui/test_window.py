@@ -1,3 +1,4 @@
+import gc
 import threading
 from dataclasses import replace
 
@@ -39,8 +40,9 @@ def app(qtbot):
     yield app
     banner = app.window.banner
     unexpected = banner.text.text() if not banner.isHidden() and not banner.copy.isHidden() else ""
-    app.shut_down()
-    app.window.deleteLater()
+    app.dispose()
+    gc.collect()
+    gc.enable()
     assert not [thread for thread in threading.enumerate() if thread.name.startswith(("srgui", "srcore"))]
     assert not unexpected
 
