@@ -25,6 +25,7 @@ from srgui.controllers.saving import Saving
 from srgui.session import Loaded
 from srgui.views.clip_dialog import ClipDialog
 from srgui.views.dialogs import Field, Form, ask_files, ask_folder
+from srgui.views.theme import paint_plots
 
 _SHORT_CLIP_FRAMES, _SHORT_CLIP_PIXELS = 300, 300_000_000
 _RECENT = 8
@@ -86,6 +87,7 @@ class Opening:
             dialog.frame_wanted.connect(show)
             dialog.finished.connect(self._scrubbing.stop)
             dialog.accepted.connect(lambda: self._load(_from_files(dialog.source)))
+            paint_plots(dialog)
             dialog.open()
             show(0)
         elif channels > 1:

@@ -19,6 +19,7 @@ from srgui.layers import Layer, Placement
 _RUN_FIRST = "Press Run to see this."
 _NOTES = {
     "frame": "Blue boxes are the patches where motion, blur and noise are measured. Drag one to choose your own.",
+    "area": "Drag the yellow outline and its corners until it holds your subject and little else.",
     "aligned": "Press Play: a good registration stands still.",
     "blink": "This frame and the reference in turn, aligned.",
     "sigma": "The truth lies within two of these standard deviations of the result at about 19 pixels in 20.",
@@ -88,7 +89,8 @@ class Viewing:
             lane.stop()
         self._turns, self._follows_the_view = [], False
         self.viewer.overlays.show_arrows(None)
-        self.viewer.note.setText(_NOTES.get(mode, ""))
+        has_area = mode == "frame" and (session.settings.region or session.settings.corners)
+        self.viewer.note.setText(_NOTES.get("area" if has_area else mode, ""))
         k = (
             session.result.registration.reference
             if session.result and self.viewer.tab != "Frame"

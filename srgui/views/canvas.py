@@ -43,7 +43,7 @@ class Canvas(pg.GraphicsLayoutWidget):
         super().__init__()
         self.setAccessibleName("Picture")
         self.setAcceptDrops(False)
-        self.ci.setContentsMargins(2, 2, 2, 2)
+        self.ci.setContentsMargins(2, 6, 2, 6)
         self.view = _View(lockAspect=True, invertY=True, enableMenu=False)
         self.view.disableAutoRange()
         self.addItem(self.view)

@@ -48,7 +48,7 @@ class Convergence(pg.GraphicsLayoutWidget):
     def __init__(self) -> None:
         super().__init__()
         self.setAccessibleName("Convergence plots")
-        self.ci.setContentsMargins(2, 2, 8, 2)
+        self.ci.setContentsMargins(2, 8, 8, 2)
         self.shifts = plot_in(self, "shift y (px)", "shift x (input px)")
         self.shifts.setAspectLocked(True)
         self.shifts.invertY(True)

@@ -31,7 +31,7 @@ class _PlotBesideText(QWidget):
         super().__init__()
         self.text, self.holder = plain_label(text, wrap=True), pg.GraphicsLayoutWidget()
         self.holder.setAccessibleName(f"Plot of {left} against {bottom}")
-        self.holder.ci.setContentsMargins(2, 2, 8, 2)
+        self.holder.ci.setContentsMargins(2, 8, 8, 2)
         self.plot = plot_in(self.holder, left, bottom)
         side = column(*above, self.text, None)
         side.setFixedWidth(250)

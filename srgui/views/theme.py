@@ -4,6 +4,8 @@ import pyqtgraph as pg
 from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QApplication, QWidget
 
+from srgui.views.canvas import Canvas
+
 
 def choose_theme(name: str) -> None:
     """An empty palette falls back to the system's."""
@@ -20,7 +22,8 @@ def choose_theme(name: str) -> None:
 def paint_plots(window: QWidget) -> None:
     palette = QApplication.palette()
     for view in window.findChildren(pg.GraphicsView):
-        view.setBackground(palette.base().color())
+        # A picture's white or black edge must show against what surrounds it.
+        view.setBackground(palette.window().color().darker(112) if isinstance(view, Canvas) else palette.base().color())
         view.setAcceptDrops(False)  # Drops belong to the window.
         for axis in view.scene().items():
             if isinstance(axis, pg.AxisItem):
