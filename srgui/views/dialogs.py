@@ -43,7 +43,8 @@ class Dialog(QDialog):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
 
     def buttons(self, accept: str) -> QDialogButtonBox:
-        box = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+        box = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel, self)
+        box.button(QDialogButtonBox.StandardButton.Cancel).setAutoDefault(False)
         box.addButton(accept, QDialogButtonBox.ButtonRole.AcceptRole).setDefault(True)
         box.accepted.connect(self.accept)
         box.rejected.connect(self.reject)

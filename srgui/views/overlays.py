@@ -39,7 +39,7 @@ class Overlays(QObject):
         self.region.sigRegionChangeFinished.connect(lambda item: self.region_moved.emit(_box_of(item)))
         self.corners = [pg.TargetItem(size=14, pen=pg.mkPen(_REGION, width=2)) for _ in range(4)]
         self._outline, self._arrows = (pg.PlotCurveItem(pen=pg.mkPen(_REGION, width=1.5)) for _ in range(2))
-        self._sketch = pg.PlotCurveItem(pen=pg.mkPen("#e69f00", width=2))
+        self._sketch = pg.PlotCurveItem(pen=pg.mkPen("w", width=1.5), shadowPen=pg.mkPen("k", width=4))
         self._strokes: list[QGraphicsPathItem] = []
         for item in (*self.corners, self._outline, self._arrows, self._sketch):
             self._add(item, 20)
@@ -62,6 +62,7 @@ class Overlays(QObject):
             scaleSnap=True,
             rotatable=False,
         )
+        item.handlePen, item.handleSize = pg.mkPen(colour, width=3), 8 if colour == _REGION else 4
         item.addScaleHandle((1, 1), (0, 0))
         self._add(item, height)
         return item
