@@ -215,7 +215,7 @@ def learn_psf_shape(footage: Footage, blocks: list[Block]) -> Job[Registration]:
     needed = (gaussian.log_evidence or 0) + _CLEAR_LEAD
     if best.value + best.gradient @ best.divide(best.gradient) / 2 < needed - 2:
         return gaussian
-    best = [best, *islice(scoring(climb, best, climb.limits, 1.0), 2)][-1]
+    best = [best, *islice(scoring(climb, best, climb.limits, 3.0), 2)][-1]
     box = climb.estimates(best)
     if (box.log_evidence or 0) < needed:
         return gaussian

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -28,7 +28,9 @@ def scoring(objective: Objective, here: Position, limits: Array, enough: float) 
     """Newton steps on the information. No parameter moves by more than its limit at once."""
     while True:
         step = here.divide(here.gradient)
-        if here.gradient @ step < 2 * enough:
+        if (promised := here.gradient @ step / 2) < 5 * enough and np.all(np.abs(step) < limits / 2):
+            # So near the top the parabola is good enough, and the last step needs no check.
+            yield replace(here, point=here.point + step, value=here.value + promised, gradient=0 * step)
             return
         step = _limited(step, here.gradient, limits)
         for _ in range(5):
