@@ -37,6 +37,13 @@ def _number(cell: str) -> float | None:
         return None
 
 
+def _numbers(cells: list[str]) -> list[float | None]:
+    try:
+        return list(map(float, cells))  # Most rows are plain, and this is much faster.
+    except ValueError:
+        return [_number(cell) for cell in cells]
+
+
 def _grid(name: str, lines: list[str]) -> Array:
     # Title rows are short and few, so the delimiter is the one that the long lines share.
     body = sorted(lines, key=len)[len(lines) * 2 // 3]
@@ -46,8 +53,8 @@ def _grid(name: str, lines: list[str]) -> Array:
     cells = csv.reader(
         (line.strip() if delimiter == " " else line for line in lines), delimiter=delimiter, skipinitialspace=True
     )
-    rows = {n + 1: [_number(cell) for cell in row] for n, row in enumerate(cells) if any(cell.strip() for cell in row)}
-    numeric = {n: row for n, row in rows.items() if sum(v is not None and v == v for v in row) > max(len(row) // 2, 2)}
+    rows = {n + 1: _numbers(row) for n, row in enumerate(cells) if any(cell.strip() for cell in row)}
+    numeric = {n: row for n, row in rows.items() if sum(v is not None and v == v for v in row[:64]) > max(len(row[:64]) // 2, 2)}
     if len(numeric) < 2:
         raise InputError(f"{name}: it holds no grid of numbers; save it as UTF-8 text with one row of pixels per line")
     width = Counter(len(row) for row in numeric.values()).most_common(1)[0][0]
