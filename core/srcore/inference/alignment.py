@@ -30,6 +30,8 @@ def align(footage: Footage) -> Job[Registration]:
     frames = dict(enumerate(registration.frames))
     matches: dict[int, Match] = {}
     seen: dict[int, int] = {}
+    changes: dict[tuple[int, int], float] = {}
+    last = dict.fromkeys((False, True), (reference, tracker.levels[0][::2, ::2]))
 
     def load(k: int) -> tuple[int, list[Array]] | InputError:
         try:
@@ -45,11 +47,17 @@ def align(footage: Footage) -> Job[Registration]:
         elif (original := seen.setdefault(loaded[0], k)) != k and k not in settings.forced:
             frames[k] = dropped(frames[k], f"repeats frame {original}")
         elif k != reference:
-            neighbour = neighbours[k < reference]
+            neighbour, (earlier, before) = neighbours[k < reference], last[k < reference]
+            last[k < reference] = k, loaded[1][0][::2, ::2]
+            if footage.burst.metadata.compression == "video":
+                changes[k, earlier] = float(np.nanstd(last[k < reference][1] - before))
             matches[k] = tracker.follow(loaded[1], nudged[k]) if k in nudged else _find(tracker, loaded[1], neighbour)
             if matches[k].score > max(_LEAST_SCORE, 0.5 * neighbour.score):
                 neighbours[k < reference] = matches[k]
 
+    for k, earlier in _near_repeats(footage, changes):
+        del matches[k]
+        frames[k] = dropped(frames[k], f"repeats frame {earlier}")
     usual = np.median([match.score for match in matches.values()] or 0)
     for k, match in list(matches.items()):
         if match.score < max(_LEAST_SCORE, 0.5 * usual):
@@ -65,6 +73,12 @@ def align(footage: Footage) -> Job[Registration]:
         moved = motion.step(match.frame, _settled(match), model, tracker.anchor).frame
         frames[k] = motion.with_errors(moved, match.sums, model, tracker.anchor)
     return require_two(footage, replace(registration.with_frames(frames), motion_model=model))
+
+
+def _near_repeats(footage: Footage, changes: dict[tuple[int, int], float]) -> list[tuple[int, int]]:
+    """A frame that was repeated before compression differs a little: far less than the others, and than noise."""
+    least = min(0.15 * np.quantile(list(changes.values()) or 0, 0.75), 0.25 * footage.registration.values.noise)
+    return [pair for pair, change in changes.items() if change < least and pair[0] not in footage.settings.forced]
 
 
 def _settled(match: Match) -> Array:

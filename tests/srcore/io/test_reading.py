@@ -254,3 +254,10 @@ def test_damaged_files_open_or_end_in_a_clear_error(tmp_path, suffix):
             assert "damaged" in str(error)
             assert "\n" not in str(error)
     assert refused
+
+
+def test_frames_repeated_before_compression_count_once(tmp_path):
+    frames = [frame for frame in frames_of(shoot(frames=8)) for _ in range(2)]
+    found = register(srcore.load(save_clip(tmp_path / "a.mp4", frames, options={"crf": "18"})))
+    assert sum(frame.reason.startswith("repeats") for frame in found.frames) >= 6
+    assert set(range(0, 16, 2)) <= set(found.used)

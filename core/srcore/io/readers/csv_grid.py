@@ -54,7 +54,11 @@ def _grid(name: str, lines: list[str]) -> Array:
         (line.strip() if delimiter == " " else line for line in lines), delimiter=delimiter, skipinitialspace=True
     )
     rows = {n + 1: _numbers(row) for n, row in enumerate(cells) if any(cell.strip() for cell in row)}
-    numeric = {n: row for n, row in rows.items() if sum(v is not None and v == v for v in row[:64]) > max(len(row[:64]) // 2, 2)}
+    numeric = {
+        n: row
+        for n, row in rows.items()
+        if sum(v is not None and v == v for v in row[:64]) > max(len(row[:64]) // 2, 2)
+    }
     if len(numeric) < 2:
         raise InputError(f"{name}: it holds no grid of numbers; save it as UTF-8 text with one row of pixels per line")
     width = Counter(len(row) for row in numeric.values()).most_common(1)[0][0]
