@@ -8,9 +8,9 @@ from pathlib import Path
 import av
 import cv2
 import numpy as np
-from bursts import KINDS, print_header, print_row, save, shoot
 
 import srcore
+from bursts import KINDS, print_header, print_row, save, shoot
 from srcore import pipeline
 from srcore.io.outputs import OUTPUTS, Run
 from srcore.io.project import Project, open_project, save_project

@@ -46,11 +46,15 @@ def hot_pixels(frame):
     frame[np.random.default_rng(0).random(frame.shape) < 0.01] = 255
 
 
+def dark_rim(frame):
+    frame[-1] *= 0.4
+
+
 def fixed_pattern(frame):
     frame += np.random.default_rng(0).normal(0, 6, frame.shape).astype(np.float32)
 
 
-@pytest.mark.parametrize("spoil", [hot_pixels, fixed_pattern])
+@pytest.mark.parametrize("spoil", [hot_pixels, fixed_pattern, dark_rim])
 def test_sensor_faults_neither_hold_the_motion_nor_show(spoil):
     simulation = shoot(frames=16, shift=3)
     frames = frames_of(simulation)
@@ -59,6 +63,7 @@ def test_sensor_faults_neither_hold_the_motion_nor_show(spoil):
     result = solve(frames)
     assert motion_error(result.registration, simulation) < 0.05
     assert gain_over_bicubic(result, simulation) > 2
+    assert rms((result.image - simulation.truth)[-3:]) < 20
 
 
 def test_a_burnt_in_clock_neither_holds_the_motion_nor_leaves_a_trail():

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from srcore.estimates import Registration
-from srcore.geometry import Array, project
+from srcore.geometry import Array, Box, project
 from srcore.inference.plane import Plane
 from srcore.jobs import Job, Progress
 from srcore.model.footage import Footage
@@ -42,13 +42,30 @@ def find_hot_pixels(footage: Footage) -> Job[Registration]:
     for done, found in enumerate(in_parallel(spikes, probes)):
         votes += found
         yield Progress("Looking for hot pixels", done, len(probes))
-    kept = []
+    kept = _dark_rims(footage, probes[-1])
     for tally, least_movement in zip(votes, (0.9, 2.5), strict=True):
         points = np.argwhere(tally >= math.ceil(0.75 * len(probes)))[:, ::-1]
         # A real speck stays on one pixel only as long as the frames do not move.
         kept.append(points[_movement(registration, probes, points) > least_movement])
     points = np.unique(np.vstack(kept), axis=0)
     return replace(registration, sensor=replace(registration.sensor, hot_pixels=points if len(points) else None))
+
+
+def _dark_rims(footage: Footage, k: int) -> list[Array]:
+    """The pixels of each outermost row or column that a scaler or a codec has darkened all along."""
+    (height, width), rims = footage.burst.shape, []
+    strips = (Box(0, 0, width, 3), Box(0, height - 3, width, 3), Box(0, 0, 3, height), Box(width - 3, 0, 3, height))
+    for n, strip in enumerate(strips if min(height, width) >= 32 else ()):
+        across, outer = n // 2, -(n % 2)
+        drops = []
+        for frame in (footage.registration.reference, k):
+            lines = np.moveaxis(footage.brightness(frame, strip), across, 0)
+            rim, next_line, third = lines[::-1] if outer else lines
+            drops.append(np.quantile(next_line - rim, 0.2) - 2 * np.median(np.abs(third - next_line)))
+        if min(drops) > 3 * footage.registration.values.noise:
+            pixels = np.dstack(np.meshgrid(range(strip.width), range(strip.height))) + np.array([strip.x, strip.y])
+            rims.append(pixels.take(outer, across))
+    return rims
 
 
 def _ring(reach: int, spacing: int) -> Array:
