@@ -47,7 +47,7 @@ def hot_pixels(frame):
 
 
 def dark_rim(frame):
-    frame[-1] *= 0.4
+    frame[0] *= 0.4
 
 
 def fixed_pattern(frame):
@@ -63,7 +63,7 @@ def test_sensor_faults_neither_hold_the_motion_nor_show(spoil):
     result = solve(frames)
     assert motion_error(result.registration, simulation) < 0.05
     assert gain_over_bicubic(result, simulation) > 2
-    assert rms((result.image - simulation.truth)[-3:]) < 20
+    assert rms((result.image - simulation.truth)[:3]) < 20
 
 
 def test_a_burnt_in_clock_neither_holds_the_motion_nor_leaves_a_trail():
