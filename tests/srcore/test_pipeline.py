@@ -87,7 +87,7 @@ def test_tiles_leave_no_seams(monkeypatch):
     monkeypatch.setattr(reconstruction, "tiles_of", lambda _, grid: [Box.of(grid.shape)])
     difference = tiled.image - finish(pipeline.reconstruct(simulation.burst, settings, registration)).image
     assert rms(difference[:, 134:138]) < 0.15 * rms(tiled.image - simulation.truth)
-    assert rms(difference[:, 134:138]) < 2 * rms(difference)
+    assert rms(difference[:, 135] - difference[:, 134]) < 0.5  # The step at the seam is under half a grey level.
 
 
 def test_the_thread_count_changes_no_pixel(monkeypatch):

@@ -24,7 +24,7 @@ from driving import (
     wait_until,
 )
 from scenes import frames_of, photo, rms, save_clip, save_frames, shoot, texture
-from srcore import Box, Burst, Settings
+from srcore import Box, Burst, Settings, pipeline
 from srgui.app import App
 from srgui.cli.main import run_command_line
 from srgui.session import Loaded
@@ -86,7 +86,7 @@ def held(app):
     release.set()
 
 
-def test_the_whole_journey(loaded, tmp_path):
+def test_the_whole_journey(loaded, tmp_path, monkeypatch):
     app, session, window = loaded, loaded.session, loaded.window
     QTest.mouseClick(window.controls.add_patch, LEFT)
     (patch,) = session.settings.patches
@@ -95,11 +95,16 @@ def test_the_whole_journey(loaded, tmp_path):
     drag_slider(window.controls.knobs["prior_variance"].slider, 0.8)
     assert 0.1 < session.settings.prior_variance < 0.5
 
-    lengths = set()
+    # The run waits half way, so that the plots are seen to grow however fast it is.
+    seen, stage = threading.Event(), pipeline.find_blemishes
+    monkeypatch.setattr(pipeline, "find_blemishes", lambda footage: seen.wait(60) and stage(footage))
     press(app, "run")
-    wait_until(lambda: lengths.add(len(window.convergence.width_curve.getData()[0])) or session.result)
+    wait_until(lambda: len(window.convergence.width_curve.getData()[0]))
+    so_far = len(window.convergence.width_curve.getData()[0])
+    assert session.result is None
+    seen.set()
     settle(app)
-    assert len(lengths - {0}) >= 2
+    assert len(window.convergence.width_curve.getData()[0]) > so_far
     assert window.viewer.tab == "Compare"
     assert window.viewer.note.text() == session.result.verdict.sentence
 
