@@ -12,11 +12,11 @@ import numpy as np
 import srcore
 from bursts import KINDS, print_header, print_row, save, shoot
 from srcore import pipeline
-from srcore.io.outputs import OUTPUTS, Run
-from srcore.io.project import Project, open_project, save_project
+from srcore.io.project.files import Project, open_project, save_project
 from srcore.io.source import Source
 from srcore.io.video import probe_video, video_frame_at
 from srcore.jobs import finish
+from srcore.reports.outputs import OUTPUTS, Run
 
 
 def seconds(task) -> float:

@@ -16,7 +16,7 @@ import baseline
 import srcore
 from bursts import KINDS, PHOTOS, print_header, print_row, psnr, shoot
 from srcore.geometry import Box, project
-from srcore.inference.bicubic import enlarge
+from srcore.inference.reconstruct.bicubic import enlarge
 from srcore.io.listing import list_bursts
 
 

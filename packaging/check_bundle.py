@@ -12,7 +12,7 @@ import numpy as np
 import tifffile
 
 import srcore
-from srcore.io.sequences import sequence_writer
+from srcore.io.writers.sequences import sequence_writer
 from srcore.simulate import Camera, sample
 
 DIST = Path(__file__).resolve().parents[1] / "dist"

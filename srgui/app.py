@@ -11,7 +11,7 @@ from PySide6.QtCore import QEvent, QObject, QTimer
 from PySide6.QtGui import QCloseEvent, QFileOpenEvent, QIcon
 from PySide6.QtWidgets import QApplication, QMessageBox, QTextBrowser, QVBoxLayout
 
-from srcore.io.estimates import program_version
+from srcore.reports.estimates import program_version
 from srgui.controllers.base import Desk
 from srgui.controllers.experimenting import Experimenting
 from srgui.controllers.marking import Marking

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from srcore.geometry import Array, Box, Grid, Point, Shape, magnification, translation
-from srcore.io.levels import Levels
+from srcore.levels import Levels
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import numpy as np
 from srcore.burst import Burst
 from srcore.estimates import Registration
 from srcore.geometry import Array, Box, Grid, translation
-from srcore.io.levels import Levels
+from srcore.levels import Levels
 from srcore.model.colour import viewable
 from srcore.results import FrameFit, Result
 from srgui.layers import Layer, Placement, display_levels, drawable

@@ -9,7 +9,7 @@ from skimage import data
 import srcore
 from srcore import Burst, Settings, pipeline
 from srcore.geometry import project
-from srcore.inference.bicubic import enlarge
+from srcore.inference.reconstruct.bicubic import enlarge
 from srcore.jobs import finish
 from srcore.simulate import Camera, simulate
 

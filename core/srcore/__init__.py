@@ -58,13 +58,13 @@ def super_resolve(
 
 def region_mean(burst: Burst, result: Result, box: Box) -> Measurement:
     """The mean of a box of the result, with its error bar."""
-    from srcore.inference import measure
+    from srcore.inference.diagnostics import measure
 
     return finish(measure.region_mean(burst, result, box))
 
 
 def save(path: str | PathLike, burst: Burst, result: Result) -> None:
     """Write the picture, the estimates (.csv, .json) or a report (.html), as the suffix says."""
-    from srcore.io.outputs import write_by_suffix
+    from srcore.reports.outputs import write_by_suffix
 
     write_by_suffix(Path(path), burst, result)

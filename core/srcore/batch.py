@@ -9,9 +9,9 @@ from pathlib import Path
 from srcore import pipeline
 from srcore.errors import InputError
 from srcore.io.atomic import writing
-from srcore.io.outputs import OUTPUTS, Run
 from srcore.io.source import Source, open_burst
 from srcore.jobs import Job, Progress, relayed
+from srcore.reports.outputs import OUTPUTS, Run
 from srcore.settings import Settings
 
 

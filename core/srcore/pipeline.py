@@ -8,17 +8,18 @@ from srcore.burst import Burst
 from srcore.errors import SettingsError
 from srcore.estimates import Registration
 from srcore.geometry import Array, Box
-from srcore.inference import blocks, defects, flow
-from srcore.inference.alignment import align, require_two
-from srcore.inference.blemishes import find_blemishes
-from srcore.inference.evidence import LENGTH, VARIANCE, WIDTH
-from srcore.inference.learning import Freedom, learn, learn_psf_shape, unfixed, without_codec_blur
-from srcore.inference.patches import place_patches
-from srcore.inference.reconstruction import assemble, tile_picture
-from srcore.inference.refinement import Refiner, refine
-from srcore.inference.residuals import learn_noise_mixture
-from srcore.inference.survey import resumed, survey, without_unreadable
-from srcore.inference.verdict import assess
+from srcore.inference.calibrate import blocks
+from srcore.inference.calibrate.evidence import LENGTH, VARIANCE, WIDTH
+from srcore.inference.calibrate.learning import Freedom, learn, learn_psf_shape, unfixed, without_codec_blur
+from srcore.inference.calibrate.residuals import learn_noise_mixture
+from srcore.inference.diagnostics.verdict import assess
+from srcore.inference.reconstruct.tiling import assemble, tile_picture
+from srcore.inference.register import defects, flow
+from srcore.inference.register.alignment import align, require_two
+from srcore.inference.register.blemishes import find_blemishes
+from srcore.inference.register.patches import place_patches
+from srcore.inference.register.refinement import Refiner, refine
+from srcore.inference.register.survey import resumed, survey, without_unreadable
 from srcore.jobs import Iteration, Job, Progress
 from srcore.model.footage import Footage
 from srcore.parallel import in_background

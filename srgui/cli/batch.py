@@ -4,8 +4,8 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from srcore.io.project import read_project
-from srcore.io.writers import WRITERS
+from srcore.io.project.files import read_project
+from srcore.io.writers.encoders import WRITERS
 from srcore.settings import Settings
 from srgui.cli.options import declare_options, settings_from, source_from
 from srgui.cli.progress import with_progress_bar

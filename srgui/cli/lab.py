@@ -4,8 +4,7 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from pathlib import Path
 
-from srcore.io.atomic import atomic_write, check_destination
-from srcore.io.estimates import check_suffix
+from srcore.io.atomic import atomic_write, check_destination, check_suffix
 from srcore.io.source import open_burst
 from srcore.lab import EXPERIMENTS, Bench, run_experiment
 from srcore.settings import Settings

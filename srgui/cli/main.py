@@ -53,7 +53,7 @@ def _open_window(arguments: list[str]) -> int:
     parser.add_argument("--version", action="store_true", help="print the version")
     options = parser.parse_args(arguments)
     if options.version:
-        from srcore.io.estimates import program_version
+        from srcore.reports.estimates import program_version
 
         print(f"srgui {program_version()}")
         return 0

@@ -8,11 +8,10 @@ from pathlib import Path
 
 from srcore.burst import Burst
 from srcore.errors import InputError, SettingsError
-from srcore.io import project as projects
-from srcore.io.atomic import check_destination
-from srcore.io.estimates import check_suffix
-from srcore.io.outputs import OUTPUTS, Run
+from srcore.io.atomic import check_destination, check_suffix
+from srcore.io.project import files as projects
 from srcore.io.source import Source, open_burst
+from srcore.reports.outputs import OUTPUTS, Run
 from srcore.settings import Settings
 from srcore.trace import Trace
 from srgui.cli.options import box, declare_options, settings_from, source_from
@@ -61,7 +60,7 @@ def execute(options: Namespace) -> int:
     if result.verdict:
         print(result.verdict.sentence)
     if options.mean:
-        from srcore.inference.measure import region_mean
+        from srcore.inference.diagnostics.measure import region_mean
 
         print("mean:", with_progress_bar(region_mean(burst, result, options.mean)).describe(burst.metadata.unit))
     return 0

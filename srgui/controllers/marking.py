@@ -65,7 +65,7 @@ class Marking:
 
             def flat() -> list[bool]:
                 try:
-                    return [load_module("inference.patches").is_flat(burst, k, box) for box in boxes]
+                    return [load_module("inference.register.patches").is_flat(burst, k, box) for box in boxes]
                 except InputError:  # The view says so already.
                     return []
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from srcore.burst import Burst
-from srcore.io import project as projects
 from srcore.io.formats import READABLE_SUFFIXES
 from srcore.io.listing import list_files
+from srcore.io.project import files as projects
 from srcore.io.simulations import read_scene
 from srcore.io.source import Source, channel_count, open_burst
 from srcore.io.video import VideoInfo, is_video, probe_video, video_frame_at

@@ -84,7 +84,7 @@ class Plotting:
         elif panel is window.phases and (done := session.registration):
             centre, k = window.viewer.canvas.visible(Placement(session.burst.shape)).centre, session.frame
             self._lane.call(
-                lambda: load_module("inference.inspection").sample_phases(done, centre),
+                lambda: load_module("inference.diagnostics.inspection").sample_phases(done, centre),
                 lambda found: window.phases.show_phases(done.used, found, k),
             )
         elif panel is window.phases:
@@ -105,7 +105,7 @@ class Plotting:
         if result and result.settings.removes_blur and self._explored != (result.registration, name):
             self._explored = result.registration, name
             job = engine(
-                "inference.explore",
+                "inference.diagnostics.explore",
                 lambda explore: explore.evidence_curve(burst, result.settings, result.registration, name),
             )
             self._exploring.start(job, self.window.explorer.show_curve)
@@ -123,12 +123,12 @@ class Plotting:
             return
         window.panels.setCurrentWidget(window.measurements)
         if tool == "mean":
-            job = engine("inference.measure", lambda measure: measure.region_mean(burst, result, box))
+            job = engine("inference.diagnostics.measure", lambda measure: measure.region_mean(burst, result, box))
             self._measuring.start(job, lambda found: self._show_mean(box, found, unit))
         else:
             ends = placement.pixel_at(start), placement.pixel_at(now)
             self._measuring.call(
-                lambda: load_module("inference.measure").line_profile(result, *ends),
+                lambda: load_module("inference.diagnostics.measure").line_profile(result, *ends),
                 lambda found: window.measurements.show_profile(found, unit),
             )
 

@@ -9,14 +9,14 @@ from typing import Any
 
 from PySide6.QtWidgets import QApplication, QMessageBox
 
-from srcore.io import project as projects
-from srcore.io.estimates import check_suffix
-from srcore.io.levels import Depth
-from srcore.io.outputs import OUTPUTS, Run
+from srcore.io.atomic import check_suffix
+from srcore.io.project import files as projects
 from srcore.io.simulations import save_simulation
 from srcore.io.source import Source, open_burst
 from srcore.jobs import Job
+from srcore.levels import Depth
 from srcore.parallel import in_background
+from srcore.reports.outputs import OUTPUTS, Run
 from srcore.results import Result
 from srgui.cli.options import equivalent_command
 from srgui.controllers.base import Desk, load_module

@@ -7,10 +7,10 @@ from typing import Any
 
 from srcore.errors import InputError
 from srcore.estimates import Hyperparameters, spread
-from srcore.io.outputs import OUTPUTS
+from srcore.io.potentials import SUFFIX
 from srcore.jobs import Job, Progress
 from srcore.lab import EXPERIMENTS
-from srcore.model.potentials import SUFFIX
+from srcore.reports.outputs import OUTPUTS
 from srgui import pictures
 from srgui.controllers.base import Desk
 from srgui.views.dialogs import ask_files

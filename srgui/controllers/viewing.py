@@ -9,7 +9,7 @@ from PySide6.QtCore import QTimer
 
 from srcore.errors import InputError
 from srcore.geometry import Array, Box, Grid, Point
-from srcore.io.levels import Levels
+from srcore.levels import Levels
 from srcore.results import Result
 from srgui import pictures
 from srgui.controllers.base import Desk, engine, load_module
@@ -197,8 +197,11 @@ class Viewing:
         frames = [self.session.frame, registration.reference][: 1 + (self.viewer.mode == "blink")]
 
         def aligned() -> list[Array]:
+            inspection = load_module("inference.diagnostics.inspection")
             return [
-                load_module("inference.inspection").aligned_frame(burst, registration, k, result.grid.crop(box))
+                load_module("inference.diagnostics.inspection").aligned_frame(
+                    burst, registration, k, result.grid.crop(box)
+                )
                 for k in frames
             ]
 
@@ -209,7 +212,7 @@ class Viewing:
     def _show_plausible(self, result: Result, reference: Layer) -> None:
         burst, box = self.session.burst, self._middle(Placement.of(result.grid), 400)
         self._show(best := pictures.on_grid(reference, result.image, result.grid))
-        job = engine("inference.measure", lambda measure: measure.plausible_pictures(burst, result, box))
+        job = engine("inference.diagnostics.measure", lambda measure: measure.plausible_pictures(burst, result, box))
         self._slow.start(job, partial(self._take_turns, reference, result.grid, box, best))
 
     def _take_turns(self, like: Layer, grid: Grid, box: Box, under: Layer, found: list[Array]) -> None:
@@ -224,7 +227,7 @@ class Viewing:
         box = self._middle(Placement.of(result.grid), _LARGEST_SIDE)
 
         def layer() -> Layer | str:
-            fit = load_module("inference.inspection").fit_of_frame(burst, result, k, box)
+            fit = load_module("inference.diagnostics.inspection").fit_of_frame(burst, result, k, box)
             return (
                 pictures.fit_layer(fit, result.registration, mode, burst.metadata.unit)
                 if fit

@@ -25,10 +25,10 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from srcore.io.levels import quantised
-from srcore.io.plots import svg
 from srcore.lab import Parameter
 from srcore.lab.findings import Findings
+from srcore.levels import quantised
+from srcore.reports.plots import svg
 from srgui.views.frames import image_of
 from srgui.views.panels import Table
 from srgui.views.widgets import Choice, button, column, plain_label

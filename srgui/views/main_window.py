@@ -8,8 +8,8 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu, QSplitter, QStyle, QTabWidget
 
-from srcore.io.outputs import OUTPUTS
 from srcore.lab import EXPERIMENTS
+from srcore.reports.outputs import OUTPUTS
 from srgui.views.controls import Controls
 from srgui.views.convergence import Convergence
 from srgui.views.frames import FrameList

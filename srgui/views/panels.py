@@ -11,7 +11,7 @@ from PySide6.QtCore import QAbstractTableModel, Qt, Signal
 from PySide6.QtWidgets import QHBoxLayout, QHeaderView, QTableView, QWidget
 
 from srcore.geometry import Array
-from srcore.io.markup import cell_text
+from srcore.reports.markup import cell_text
 from srcore.results import EvidenceCurve, Profile
 from srcore.trace import frame_colour
 from srgui.views.convergence import plot_in

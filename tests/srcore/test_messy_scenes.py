@@ -7,7 +7,7 @@ import pytest
 from scenes import frames_of, gain_over_bicubic, motion_error, photo, register, rms, shoot, solve, texture
 from srcore import Box, Burst, InputError, Metadata
 from srcore.burst import Frame
-from srcore.inference.bicubic import enlarge
+from srcore.inference.reconstruct.bicubic import enlarge
 
 
 def test_a_drifting_target_gets_a_central_reference_and_help_where_frames_overlap():

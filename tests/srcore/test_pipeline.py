@@ -11,7 +11,7 @@ import pytest
 from scenes import frames_of, gain_over_bicubic, motion_error, photo, register, rms, shoot, solve
 from srcore import Box, Settings, SettingsError, pipeline
 from srcore.geometry import project
-from srcore.inference import reconstruction
+from srcore.inference.reconstruct import tiling as reconstruction
 from srcore.jobs import finish
 from srcore.model.colour import viewable
 from srcore.settings import CHOICES, Nudge, Stroke

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from srcore.errors import InputError
+from srcore.errors import InputError, SettingsError
 
 
 @contextmanager
@@ -36,6 +36,12 @@ def _target(path: Path) -> Path:
         if not target.stat().st_mode & 0o222 or not os.access(target, os.W_OK):
             raise InputError(f"{path}: the file is read-only")
     return target
+
+
+def check_suffix(path: Path, allowed: tuple[str, ...]) -> str:
+    if (suffix := path.suffix.lower()) not in allowed:
+        raise SettingsError(f"{path}: this name must end in {' or '.join(allowed)}")
+    return suffix
 
 
 def check_not_input(path: Path, inputs: Iterable[Path]) -> None:

@@ -7,9 +7,9 @@ import msgspec
 from srcore.errors import InputError
 from srcore.geometry import Array
 from srcore.io.atomic import atomic_write, writing
-from srcore.io.export import writer_for
 from srcore.io.source import Source, open_burst
-from srcore.io.writers import Tags
+from srcore.io.writers.encoders import Tags
+from srcore.io.writers.pictures import writer_for
 from srcore.jobs import Job, Progress
 from srcore.model.colour import viewable
 from srcore.simulate import Simulation

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from srcore.geometry import Array
-from srcore.io import markup
-from srcore.io.levels import Levels
-from srcore.io.plots import Chart, svg
+from srcore.levels import Levels
+from srcore.reports import markup
+from srcore.reports.plots import Chart, svg
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,16 +8,16 @@ import numpy as np
 from scipy import sparse
 
 from srcore.geometry import Grid
-from srcore.inference import chains
-from srcore.inference.brightness import solve_brightness
-from srcore.inference.gibbs import GibbsSampler, matrix_of
-from srcore.inference.solver import Posterior
-from srcore.io.plots import Chart, Series
+from srcore.inference.reconstruct.luma import solve_brightness
+from srcore.inference.reconstruct.solver import Posterior
 from srcore.jobs import Job, Progress
 from srcore.lab import Bench
 from srcore.lab.findings import Figure, Findings
+from srcore.lab.methods import chains
+from srcore.lab.methods.gibbs import GibbsSampler, matrix_of
 from srcore.lab.preparation import registered, small_box
 from srcore.parallel import gathered
+from srcore.reports.plots import Chart, Series
 from srcore.trace import frame_colour
 
 _SAMPLERS = {"one level": False, "multiresolution": True}

@@ -7,17 +7,17 @@ from dataclasses import replace
 import numpy as np
 
 from srcore.geometry import Array, Box, Grid, project
-from srcore.inference import chains
-from srcore.inference.brightness import solve_brightness
-from srcore.inference.hybrid import Chain, JointPosterior
-from srcore.inference.plane import Window
-from srcore.io.plots import Chart, Series
+from srcore.inference.reconstruct.luma import solve_brightness
+from srcore.inference.reconstruct.plane import Window
 from srcore.jobs import Job, Progress
 from srcore.lab import Bench
 from srcore.lab.findings import Figure, Findings, psnr
+from srcore.lab.methods import chains
+from srcore.lab.methods.hmc import Chain, JointPosterior
 from srcore.lab.preparation import registered, small_box
 from srcore.model import colour
 from srcore.model.footage import Footage
+from srcore.reports.plots import Chart, Series
 from srcore.trace import frame_colour
 
 _CHAINS = 2

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from srcore.inference.residuals import standard_residuals
-from srcore.io.plots import Chart, Series
+from srcore.inference.calibrate.residuals import standard_residuals
 from srcore.jobs import Job
 from srcore.lab import Bench
 from srcore.lab.findings import Findings
 from srcore.lab.preparation import registered
 from srcore.model.mixture import ScaleMixture
 from srcore.parallel import gathered
+from srcore.reports.plots import Chart, Series
 from srcore.trace import frame_colour
 
 

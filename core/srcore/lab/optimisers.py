@@ -7,14 +7,14 @@ from dataclasses import replace
 import numpy as np
 
 from srcore.geometry import translation
-from srcore.inference import blocks
-from srcore.inference.evidence import WIDTH
-from srcore.inference.learning import Freedom, learn
-from srcore.io.plots import Chart, Series
+from srcore.inference.calibrate import blocks
+from srcore.inference.calibrate.evidence import WIDTH
+from srcore.inference.calibrate.learning import Freedom, learn
 from srcore.jobs import Job, watched
 from srcore.lab import Bench
 from srcore.lab.findings import Findings
 from srcore.lab.preparation import registered
+from srcore.reports.plots import Chart, Series
 from srcore.settings import CHOICES
 from srcore.trace import Trace, frame_colour
 

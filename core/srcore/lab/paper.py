@@ -8,11 +8,11 @@ import numpy as np
 
 from srcore import pipeline
 from srcore.estimates import FrameEstimate
-from srcore.io.plots import Chart, Series
 from srcore.io.simulations import read_scene
 from srcore.jobs import Job
 from srcore.lab import Bench
 from srcore.lab.findings import Figure, Findings, psnr
+from srcore.reports.plots import Chart, Series
 from srcore.settings import Settings
 from srcore.simulate import Camera, Simulation, sample, simulate
 from srcore.trace import frame_colour

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from srcore import pipeline
 from srcore.geometry import Box
-from srcore.inference.patches import informative_boxes
+from srcore.inference.register.patches import informative_boxes
 from srcore.jobs import Job
 from srcore.lab import Bench
 from srcore.model.footage import Footage

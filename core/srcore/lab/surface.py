@@ -7,12 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from srcore.errors import InputError, SettingsError
-from srcore.inference.surface import interpolate, typical_slope_variance
-from srcore.inference.survey import survey
-from srcore.io.sequences import sequence_writer
+from srcore.inference.register.survey import survey
+from srcore.io.writers.sequences import sequence_writer
 from srcore.jobs import Job
 from srcore.lab import Bench
 from srcore.lab.findings import Figure, Findings
+from srcore.lab.methods.surface import interpolate, typical_slope_variance
 
 _MOST_PIXELS = 1_000_000
 

@@ -3,16 +3,16 @@
 import numpy as np
 
 from srcore.errors import InputError, SettingsError
-from srcore.inference.contrastive import differences, in_slope_units, learn_potential
 from srcore.io.atomic import atomic_write, check_destination
 from srcore.io.listing import list_files
-from srcore.io.plots import Chart, Series
+from srcore.io.potentials import encode_potential
 from srcore.io.simulations import read_scene
 from srcore.jobs import Job
 from srcore.lab import Bench
 from srcore.lab.findings import Findings
+from srcore.lab.methods.contrastive import differences, in_slope_units, learn_potential
 from srcore.model import colour
-from srcore.model.potentials import encode_potential
+from srcore.reports.plots import Chart, Series
 from srcore.trace import frame_colour
 
 _LONGEST_SIDE = 1024

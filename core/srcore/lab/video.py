@@ -14,14 +14,14 @@ from srcore import pipeline
 from srcore.burst import Burst
 from srcore.errors import InputError, SettingsError
 from srcore.geometry import Array, Box, Grid, project
-from srcore.inference.bicubic import enlarge
-from srcore.inference.plane import with_halo
-from srcore.inference.reconstruction import in_input_units
-from srcore.inference.recursive import Filter
-from srcore.io.sequences import sequence_writer
+from srcore.inference.reconstruct.bicubic import enlarge
+from srcore.inference.reconstruct.plane import with_halo
+from srcore.inference.reconstruct.tiling import in_input_units
+from srcore.io.writers.sequences import sequence_writer
 from srcore.jobs import Job, Progress, quietly
 from srcore.lab import Bench
 from srcore.lab.findings import Figure, Findings
+from srcore.lab.methods.kalman import Filter
 from srcore.model import colour
 from srcore.model.footage import Footage
 from srcore.parallel import in_background

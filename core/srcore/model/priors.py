@@ -12,9 +12,9 @@ import numpy as np
 
 from srcore.estimates import Registration
 from srcore.geometry import Array, Grid
+from srcore.io.potentials import load_potential
 from srcore.model import _priors
 from srcore.model.mixture import ScaleMixture
-from srcore.model.potentials import load_potential
 from srcore.model.precision import Cellwise, Pairwise, Precision, Spectral, frequencies, laplacian
 from srcore.settings import Settings
 

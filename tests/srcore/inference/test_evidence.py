@@ -5,8 +5,8 @@ import pytest
 
 from scenes import motion_error, register, shoot, texture
 from srcore import Box, Settings, pipeline
-from srcore.inference.evidence import SHARED, Block, Evidence
-from srcore.inference.explore import evidence_curve
+from srcore.inference.calibrate.evidence import SHARED, Block, Evidence
+from srcore.inference.diagnostics.explore import evidence_curve
 from srcore.jobs import finish
 from srcore.simulate import Camera, simulate
 from srcore.trace import Trace

@@ -6,15 +6,16 @@ import pytest
 from scenes import dense, register, shoot, texture
 from srcore import Settings
 from srcore.geometry import Box, Grid
-from srcore.inference import chains, losses
-from srcore.inference.brightness import solve_brightness
-from srcore.inference.contrastive import WIDTHS, gibbs_sweep, learn_potential
-from srcore.inference.gibbs import GibbsSampler, matrix_of
-from srcore.inference.hybrid import Chain, JointPosterior
-from srcore.inference.solver import Posterior
-from srcore.inference.surface import MARGIN, interpolate, membrane_plane
-from srcore.inference.uncertainty import deviations
+from srcore.inference.reconstruct import losses
+from srcore.inference.reconstruct.luma import solve_brightness
+from srcore.inference.reconstruct.solver import Posterior
+from srcore.inference.reconstruct.uncertainty import deviations
 from srcore.jobs import finish
+from srcore.lab.methods import chains
+from srcore.lab.methods.contrastive import WIDTHS, gibbs_sweep, learn_potential
+from srcore.lab.methods.gibbs import GibbsSampler, matrix_of
+from srcore.lab.methods.hmc import Chain, JointPosterior
+from srcore.lab.methods.surface import MARGIN, interpolate, membrane_plane
 from srcore.model.footage import Footage
 from srcore.model.mixture import ScaleMixture
 from srcore.model.priors import Membrane

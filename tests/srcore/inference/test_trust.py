@@ -6,7 +6,7 @@ import pytest
 import srcore
 from scenes import frames_of, photo, shoot, solve
 from srcore import Box, Burst
-from srcore.inference.measure import line_profile, plausible_pictures
+from srcore.inference.diagnostics.measure import line_profile, plausible_pictures
 from srcore.jobs import finish
 
 

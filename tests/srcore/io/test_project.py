@@ -7,7 +7,7 @@ import pytest
 import srcore
 from scenes import frames_of, save_frames, shoot, solve
 from srcore import Box, InputError, pipeline
-from srcore.io.project import Project, open_project, read_project, save_project
+from srcore.io.project.files import Project, open_project, read_project, save_project
 from srcore.io.source import Source
 from srcore.jobs import finish
 from srcore.settings import Nudge, Stroke

@@ -16,8 +16,8 @@ import srcore
 from scenes import frames_of, photo, rms, save_frames, shoot, solve
 from srcore import Burst, InputError, Metadata
 from srcore.io.atomic import atomic_write
-from srcore.io.export import write_image
-from srcore.io.outputs import OUTPUTS, Run
+from srcore.io.writers.pictures import write_image
+from srcore.reports.outputs import OUTPUTS, Run
 
 BYTES = Burst.from_arrays([np.zeros((4, 4), np.uint8)])
 
@@ -119,7 +119,7 @@ def test_estimates_keep_names_as_text(tmp_path, run):
 
 
 def test_the_report_is_self_contained_and_keeps_names_as_text(tmp_path, run):
-    from srcore.io.project import sha256
+    from srcore.io.project.files import sha256
 
     OUTPUTS["html"].write(tmp_path / "a.html", run)
     page = (tmp_path / "a.html").read_text("utf-8")

@@ -5,11 +5,11 @@ import srcore
 from scenes import frames_of, gain_over_bicubic, photo, register, rms, save_frames, shoot, solve
 from srcore import Burst, Settings, SettingsError
 from srcore.geometry import Box, Grid
-from srcore.inference.bicubic import enlarge
-from srcore.inference.recursive import Filter
-from srcore.inference.solver import Posterior
+from srcore.inference.reconstruct.bicubic import enlarge
+from srcore.inference.reconstruct.solver import Posterior
 from srcore.jobs import finish
 from srcore.lab import Bench, paper, run_experiment, video
+from srcore.lab.methods.kalman import Filter
 from srcore.model.footage import Footage
 from srcore.model.imaging import DataTerm
 

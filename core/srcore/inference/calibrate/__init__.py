@@ -1,0 +1,1 @@
+"""What the camera did: blur and noise, from the evidence."""

@@ -1,0 +1,1 @@
+"""What a result is worth: the verdict, measurements and ways to inspect it."""

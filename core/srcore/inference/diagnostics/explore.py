@@ -1,0 +1,39 @@
+"""The log evidence as a function of one hyperparameter: the maximum-likelihood choice, made visible."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from srcore.burst import Burst
+from srcore.estimates import Registration
+from srcore.inference.calibrate import blocks
+from srcore.inference.calibrate.learning import INDEX_OF, Climb, Freedom
+from srcore.jobs import Job, Progress
+from srcore.model.footage import Footage
+from srcore.results import EvidenceCurve
+from srcore.settings import RANGES, Hyperparameter, Settings
+
+_SPAN = {"prior_variance": 30.0, "prior_length": 3.0, "noise": 3.0, "psf_width": 2.5}
+
+
+def evidence_curve(
+    burst: Burst, settings: Settings, registration: Registration, name: Hyperparameter, points: int = 15
+) -> Job[EvidenceCurve]:
+    """Around the present value, which is the middle point. Motion and the other values are held."""
+    footage = Footage(burst, settings, registration.at(settings))
+    if settings.paper_recipe:
+        found = blocks.paper_blocks(footage)
+    else:
+        found = yield from blocks.trusted_blocks(footage, None, every_frame=False, against_picture=True)
+    climb, index = Climb(footage, found, Freedom()), INDEX_OF[name]
+    middle = max(math.exp(climb.start[index]), 0.05 * (name == "psf_width"))
+    values = (middle * _SPAN[name] ** np.linspace(-1, 1, points)).clip(*RANGES[name])
+    heights: list[float] = []
+    for value in values:
+        yield Progress("Tracing the evidence", len(heights), points)
+        point = climb.start.copy()
+        point[index] = math.log(value)
+        heights.append(climb(point).value)
+    return EvidenceCurve(values, np.array(heights))

@@ -1,0 +1,58 @@
+"""Ways to check a registration by eye."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+from srcore.burst import Burst
+from srcore.estimates import Registration
+from srcore.geometry import Array, Box, Grid, Point, project
+from srcore.inference.reconstruct.bicubic import enlarge
+from srcore.model import colour, sensor
+from srcore.model.footage import Footage
+from srcore.model.imaging import BlurredPicture
+from srcore.results import FrameFit, Result
+
+
+def aligned_frame(burst: Burst, registration: Registration, k: int, grid: Grid) -> Array:
+    """The frame, moved onto the grid and given the reference's exposure, in the input's units."""
+    frame, intensity = registration.frames[k], registration.intensity
+    if frame.flow is None:
+        picture = enlarge(burst, grid, k, frame.matrix)
+    else:
+        pixels = np.dstack(np.meshgrid(*(np.arange(side, dtype=np.float32) for side in grid.shape[::-1])))
+        places = cv2.perspectiveTransform(pixels, np.linalg.inv(grid.matrix @ frame.matrix))
+        places -= _sampled(frame.flow, places / registration.flow_step, cv2.INTER_LINEAR)
+        source = colour.viewable(burst.read(k).pixels, burst.metadata).astype(np.float32)
+        picture = _sampled(source, places, cv2.INTER_CUBIC)
+    return (picture - intensity.centre - frame.offset * intensity.span) / frame.gain + intensity.centre
+
+
+def _sampled(image: Array, places: Array, interpolation: int) -> Array:
+    return cv2.remap(image, places, None, interpolation, None, cv2.BORDER_REPLICATE)
+
+
+def sample_phases(registration: Registration, point: Point) -> Array:
+    """(frames, 2): where each used frame's pixel centres fall within the reference's pixel at `point`."""
+    landed = []
+    for k in registration.used:
+        matrix = registration.frames[k].matrix
+        landed.append(project(matrix, np.rint(project(np.linalg.inv(matrix), point))))
+    return (np.array(landed) + 0.5) % 1 - 0.5
+
+
+def fit_of_frame(burst: Burst, result: Result, k: int, box: Box) -> FrameFit | None:
+    """One frame against a box of the result, or None if it does not reach there."""
+    footage, intensity = Footage(burst, result.settings, result.registration), result.registration.intensity
+    samples = footage.samples(k, result.grid.crop(box)) if result.registration.frames[k].used else None
+    if not samples:
+        return None
+    picture = result.image[box.slices]
+    if picture.ndim == 3:
+        picture = picture[..., 1] if burst.metadata.bayer else colour.mixed(picture, colour.TO_YCC[:1])
+    scaled = ((picture - intensity.centre) / intensity.span).astype(np.float32)
+    seen = sensor.Comparison.of(samples, BlurredPicture(scaled).predict(samples))
+    weight = sensor.agreement_with_picture(footage, seen) * result.registration.frames[k].weight
+    missing = np.where(seen.weight > 0, np.float32(0), np.float32(np.nan))
+    return FrameFit(samples.box, seen.residual * intensity.span + missing, weight + missing)

@@ -1,0 +1,1 @@
+"""The picture and its error bars, given the model."""

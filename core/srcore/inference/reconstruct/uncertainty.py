@@ -1,0 +1,94 @@
+"""Error bars by perturbing and solving again: each solve is an exact draw from the Gaussian posterior."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from srcore.geometry import Array
+from srcore.inference.reconstruct.plane import Plane
+from srcore.inference.reconstruct.solver import Posterior, data_spectrum
+from srcore.inference.reconstruct.tile import Tile
+from srcore.model.footage import Footage
+from srcore.model.psf import Psf
+from srcore.parallel import checkpoint
+from srcore.results import Uncertainty
+
+DRAWS = 4
+
+
+def posterior_of(plane: Plane) -> Posterior:
+    return Posterior(plane.data, plane.prior.spread_near(plane.unknown, data_spectrum(plane.data)))
+
+
+def data_noise(plane: Plane, count: int, rng: np.random.Generator) -> Array:
+    """`count` draws of Wᵀ √D n, whose covariance is Σ Wᵀ D W, from one pass over the samples."""
+    sums: dict[Psf, Array] = {}
+    for samples in plane.samples:
+        checkpoint()
+        psf = samples.psf.widened(plane.prior.softness)
+        if psf not in sums:
+            sums[psf] = np.zeros((*plane.grid.shape, count), np.float32)
+        noise = rng.standard_normal((*samples.weight.shape, count), np.float32)
+        samples.spread(noise * np.sqrt(samples.weight)[..., None], sums[psf])
+    total = np.zeros((count, *plane.grid.shape), np.float32)
+    for psf, layers in sums.items():
+        total += [psf.spline_coefficients(layers[..., n].copy()) for n in range(count)]
+    return total
+
+
+def deviations(plane: Plane, count: int, rng: np.random.Generator, iterations: int) -> Array:
+    """(count, h, w): draws of the picture minus its mean.
+
+    They are not softened as the picture is, since the truth may be sharper than the prior prefers.
+    """
+    posterior = posterior_of(plane)
+    targets = (noise + posterior.precision.noise(rng) for noise in data_noise(plane, count, rng))
+    return np.array([posterior.solve(target, None, iterations) for target in targets])
+
+
+def tile_uncertainty(footage: Footage, tile: Tile, seed: Sequence[int]) -> Uncertainty:
+    rng = np.random.default_rng(seed)
+    variances = []
+    for n, plane in enumerate(tile.planes):
+        squares = np.mean(deviations(plane, 2 if n else DRAWS, rng, 10) ** 2, axis=0)
+        variances.append(cv2.GaussianBlur(squares, (0, 0), 1.5 * (1.5 if n else 1)))
+    picture = tile.planes[0].picture
+    measured = _measured_share(tile.planes[0])
+    variances[0] = variances[0] + _registration_variance(footage, picture, tile.planes[0].grid.zoom)
+    if len(variances) > 1:
+        variances = [cv2.transform(np.maximum(tile.on_full_grid(variances), 0), tile.mixing**2)]
+    return Uncertainty(np.sqrt(variances[0]) * np.float32(footage.registration.intensity.span), measured)
+
+
+def position_variance(footage: Footage, zoom: float) -> float:
+    """Of the whole picture along each axis, in output pixels², from the error of the reference's own place."""
+    registration = footage.registration
+    others = [registration.frames[k] for k in registration.some_used(24)[1:]]
+    radius = np.radians(max(footage.region.shape) / 4)
+    # Half of each frame's variance is the reference's, which moves the whole picture.
+    variances = [f.shift_covariance[0] + f.shift_covariance[2] + (radius * f.rotation_error) ** 2 for f in others]
+    return float(np.median(variances or 0)) / 4 * zoom**2
+
+
+def _registration_variance(footage: Footage, picture: Array, zoom: float) -> Array:
+    """What the errors of position and blur add, to first order."""
+    registration, position = footage.registration, position_variance(footage, zoom)
+    gx, gy = (cv2.Sobel(picture, -1, d, 1 - d, scale=1 / 8) for d in (1, 0))
+    width = registration.values.psf_width
+    # The evidence cannot tell the blur from the scene's own softness to better than a tenth or so.
+    doubt = 0.0 if footage.settings.psf_width is not None else np.hypot(registration.errors.psf_width, 0.1 * width)
+    by_blur = np.float32(width * doubt / 2) * cv2.Laplacian(cv2.GaussianBlur(picture, (3, 3), 0), -1)
+    return np.float32(position) * (gx * gx + gy * gy) + cv2.GaussianBlur(by_blur * by_blur, (0, 0), 1)
+
+
+def _measured_share(plane: Plane) -> Array:
+    """How much of a ripple just too fine for one frame would survive being photographed and solved for."""
+    zoom = plane.grid.zoom
+    down, across = (np.cos(min(1.2 * np.pi / zoom, np.pi) * np.arange(side)) for side in plane.grid.shape)
+    ripple = np.add.outer(down, across).astype(np.float32)
+    found = Posterior(plane.data, plane.prior.near(plane.unknown)).solve(plane.data.apply(ripple), None, 8)
+    kept, given = (cv2.GaussianBlur(ripple * other, (0, 0), zoom) for other in (found, ripple))
+    return (kept / given).clip(0, 1) * np.float32(zoom > 1.2)

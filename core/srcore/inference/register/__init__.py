@@ -1,0 +1,1 @@
+"""Where each frame lies: alignment, refinement and local motion."""

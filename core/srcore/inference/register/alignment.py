@@ -1,0 +1,121 @@
+"""Coarse alignment of every frame, and the reasons to leave some out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from srcore.errors import InputError
+from srcore.estimates import FrameEstimate, Registration
+from srcore.geometry import Array, translation
+from srcore.inference.register.survey import dropped
+from srcore.inference.register.tracking import Match, Tracker, pyramid
+from srcore.jobs import Job, Progress
+from srcore.model import motion
+from srcore.model.footage import Footage
+from srcore.parallel import in_background, in_parallel
+
+_CONVINCING, _LEAST_SCORE = 0.75, 0.45
+_PENALTY = 8.0  # per parameter; above the usual 2, since neighbouring residuals are alike
+
+
+def align(footage: Footage) -> Job[Registration]:
+    """Follow the frames outwards from the reference, each from where its neighbour was found."""
+    registration, settings = footage.registration, footage.settings
+    reference, tracker = registration.reference, (yield from in_background("Aligning", lambda: Tracker(footage)))
+    order = sorted(registration.used, key=lambda k: (k < reference, abs(k - reference)))
+    nudged = {n.frame: FrameEstimate(translation(n.dx, n.dy)) for n in settings.nudges}
+    frames = dict(enumerate(registration.frames))
+    matches: dict[int, Match] = {}
+    seen: dict[int, int] = {}
+    changes: dict[tuple[int, int], float] = {}
+    last = dict.fromkeys((False, True), (reference, tracker.levels[0][::2, ::2]))
+
+    def load(k: int) -> tuple[int, list[Array]] | InputError:
+        try:
+            return _fingerprint(footage, k), tracker.levels if k == reference else pyramid(footage, k)
+        except InputError as error:
+            return error
+
+    neighbours = {side: Match(FrameEstimate(), 1.0, np.empty(0)) for side in (False, True)}
+    for done, (k, loaded) in enumerate(zip(order, in_parallel(load, order), strict=True)):
+        yield Progress("Aligning", done, len(order))
+        if isinstance(loaded, InputError):
+            frames[k] = dropped(frames[k], str(loaded))
+        elif (original := seen.setdefault(loaded[0], k)) != k and k not in settings.forced:
+            frames[k] = dropped(frames[k], f"repeats frame {original}")
+        elif k != reference:
+            neighbour, (earlier, before) = neighbours[k < reference], last[k < reference]
+            last[k < reference] = k, loaded[1][0][::2, ::2]
+            if footage.burst.metadata.compression == "video":
+                changes[k, earlier] = float(np.nanstd(last[k < reference][1] - before))
+            matches[k] = tracker.follow(loaded[1], nudged[k]) if k in nudged else _find(tracker, loaded[1], neighbour)
+            if matches[k].score > max(_LEAST_SCORE, 0.5 * neighbour.score):
+                neighbours[k < reference] = matches[k]
+
+    for k, earlier in _near_repeats(footage, changes):
+        del matches[k]
+        frames[k] = dropped(frames[k], f"repeats frame {earlier}")
+    usual = np.median([match.score for match in matches.values()] or 0)
+    for k, match in list(matches.items()):
+        if match.score < max(_LEAST_SCORE, 0.5 * usual):
+            del matches[k]
+            kept = nudged.get(k, FrameEstimate()) if k in settings.forced or k in nudged else None
+            frames[k] = kept or dropped(frames[k], "does not match the reference")
+    model: str = settings.motion
+    if model == "auto":
+        some = list(matches.values())[:: len(matches) // 24 + 1]
+        penalty = _PENALTY * motion.overconfidence(footage.burst.metadata, registration)
+        model = motion.best_model(((match.frame, _settled(match)) for match in some), tracker.anchor, penalty)
+    for k, match in matches.items():
+        moved = motion.step(match.frame, _settled(match), model, tracker.anchor).frame
+        frames[k] = motion.with_errors(moved, match.sums, model, tracker.anchor)
+    return require_two(footage, replace(registration.with_frames(frames), motion_model=model))
+
+
+def _near_repeats(footage: Footage, changes: dict[tuple[int, int], float]) -> list[tuple[int, int]]:
+    """A frame that was repeated before compression differs a little: far less than the others, and than noise."""
+    least = min(0.15 * np.quantile(list(changes.values()) or 0, 0.75), 0.25 * footage.registration.values.noise)
+    return [pair for pair, change in changes.items() if change < least and pair[0] not in footage.settings.forced]
+
+
+def _settled(match: Match) -> Array:
+    """The match's sums with no gradient, since its last step has been taken."""
+    sums = match.sums.copy()
+    sums[:-1, -1] = 0
+    return sums
+
+
+def _find(tracker: Tracker, levels: list[Array], neighbour: Match) -> Match:
+    def starts() -> Iterator[FrameEstimate]:
+        yield FrameEstimate()
+        yield from tracker.guesses(levels, neighbour.frame, range(1))
+        yield from tracker.guesses(levels, replace(neighbour.frame, gain=1.0, offset=0.0), range(-176, 180, 8))
+
+    best = tracker.follow(levels, neighbour.frame)
+    if best.score < _CONVINCING * neighbour.score:
+        for start in starts():
+            # Among so many tries, something matches a little by chance.
+            if (match := tracker.follow(levels, start)).score > max(best.score, _LEAST_SCORE + 0.1):
+                best = match
+            if best.score >= _CONVINCING * neighbour.score:
+                break
+    return best
+
+
+def _fingerprint(footage: Footage, k: int) -> int:
+    pixels = footage.burst.read(k).pixels[:: max(footage.region.height // 256, 1)]
+    return hash(pixels.tobytes())
+
+
+def require_two(footage: Footage, registration: Registration) -> Registration:
+    if len(registration.used) < 2:
+        labels, settings = footage.burst.labels, footage.settings
+        k = next(k for k, f in enumerate(registration.frames) if not f.used and k not in settings.excluded)
+        raise InputError(
+            f"{labels[registration.reference]}: no other frame can be combined with this one "
+            f"(frame {k}: {registration.frames[k].reason})"
+        )
+    return registration

@@ -1,0 +1,195 @@
+"""Local motion on top of the global model: a robust brightness term and an MRF on a grid of nodes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from srcore.estimates import Registration
+from srcore.geometry import Array, Box, Grid, magnification, project, translation
+from srcore.inference.reconstruct.luma import solve_brightness
+from srcore.inference.reconstruct.plane import with_halo
+from srcore.inference.reconstruct.tiling import tiles_of
+from srcore.inference.register import _flow
+from srcore.inference.register.refinement import Refiner
+from srcore.jobs import Job
+from srcore.model import sensor
+from srcore.model.footage import Footage
+from srcore.model.imaging import BlurredPicture, Samples, binned
+from srcore.model.psf import Psf
+from srcore.parallel import checkpoint, gathered, in_background
+
+# The weight of a bond, from the squared difference of its two nodes in units of the usual difference.
+PENALTIES: dict[str, Callable[[Array], Array]] = {
+    "quadratic": np.ones_like,
+    "charbonnier": lambda squared: 1 / np.sqrt(1 + squared),
+    "lorentzian": lambda squared: 1 / (1 + squared / 2),
+}
+_MOST_PIXELS = 1_000_000  # larger frames are binned
+_MOST_PICTURE_PIXELS = 300_000  # larger regions are matched with the reference alone
+_CELL = 8
+
+
+def held_out_gain(footage: Footage, refiner: Refiner) -> tuple[float, float]:
+    """The share of one half of the samples' χ² that local shifts, fitted to the other half, explain.
+
+    Then the RMS size of those shifts, in input pixels.
+    """
+    explained, total, information = 0.0, 1e-9, 1e-9
+    for window, plane in zip(refiner.windows, refiner.planes, strict=True):
+        blurred = plane.blurred()
+        for samples in plane.samples[1::3]:
+            if min(samples.box.shape) < _CELL:
+                continue
+            slopes = blurred.predict_slopes(samples)
+            residual, gx, gy = np.nan_to_num([samples.value - slopes[0], slopes[1], slopes[2]])
+            weight = samples.weight * window.holds(samples)
+            # Alternate pairs of columns, so that neither fields nor mosaics favour one half.
+            first = weight * (np.arange(samples.box.width) // 2 % 2).astype(np.float32)
+            xx, yy, xy = (binned(weight * product, _CELL) / 2 for product in (gx * gx, gy * gy, gx * gy))
+            ax, ay, bx, by = (binned(w * g * residual, _CELL) for w in (first, weight - first) for g in (gx, gy))
+            information += float(np.sum(xx + yy)) / 2 * plane.grid.zoom**2
+            xx, yy = (term + 0.1 * (xx + yy) + 1 / _CELL**2 for term in (xx, yy))
+            explained += float(np.sum((ax * (yy * bx - xy * by) + ay * (xx * by - xy * bx)) / (xx * yy - xy * xy)))
+            total += float(binned(weight * residual**2, _CELL).sum()) / 2
+    return explained / total, math.sqrt(max(explained, 0) / information)
+
+
+def is_wanted(footage: Footage, refiner: Refiner) -> Job[bool]:
+    if footage.settings.flow != "auto" or any(frame.flow is not None for frame in footage.registration.frames):
+        return footage.settings.flow == "on"
+    gain, size = yield from in_background("Testing for local motion", lambda: held_out_gain(footage, refiner))
+    # A video codec's block motion looks like a little flow, which is not worth following.
+    return size > 0.02 and gain > (0.12 if footage.burst.metadata.compression == "video" else 0.03)
+
+
+def follow_locally(footage: Footage) -> Job[Registration]:
+    """Match each frame with the reference, coarse to fine, and then with the picture that they make."""
+    region, reference = footage.region, footage.registration.reference
+    binning = 2 ** max(math.ceil(math.log2(region.area / _MOST_PIXELS) / 2), int(bool(footage.burst.metadata.bayer)))
+    footage = footage.knowing(replace(footage.registration, flow_step=_CELL * binning))
+    whole = region.grown(8 * binning) & Box.of(footage.burst.shape)
+    plain = binned(footage.brightness(reference, whole), binning)
+    grid = Grid(magnification(1 / binning) @ translation(-whole.x, -whole.y), (plain.shape[0], plain.shape[1]))
+    steps = [step * binning for step in (8, 4, 2, 1) if min(region.shape) // (step * binning) >= 12 or step == 1]
+    others = [k for k in footage.registration.used if k != reference]
+    footage = yield from _match(footage, others, grid, plain, steps, binning)
+    if region.area <= _MOST_PICTURE_PIXELS:
+        grid = Grid.over(
+            whole, 3 if footage.registration.psf_sigma < 0.45 and region.area < _MOST_PICTURE_PIXELS / 3 else 2
+        )
+        for _ in range(2):
+            picture = yield from _working_picture(footage, grid)
+            footage = yield from _match(footage, footage.registration.used, grid, picture, [1], None)
+        return _relative_to_reference(footage.registration)
+    return footage.registration
+
+
+def _working_picture(footage: Footage, grid: Grid) -> Job[Array]:
+    picture, frames = np.empty(grid.shape, np.float32), footage.registration.some_used(24)
+
+    def solve(box: Box) -> None:
+        outer = with_halo(footage, box, grid.zoom)
+        plane = solve_brightness(footage, grid.crop(outer), frames, (1, 1))
+        picture[box.slices] = plane.picture[box.relative_to(outer).slices]
+
+    yield from gathered("Following local motion", solve, tiles_of(footage, grid))
+    return picture
+
+
+def _match(
+    footage: Footage, frames: list[int], grid: Grid, picture: Array, steps: list[int], binning: int | None
+) -> Job[Footage]:
+    """`binning` is that of the picture if it is a frame, which has the camera's blur already."""
+    blurred, spacing = BlurredPicture(picture), footage.registration.flow_step
+    nodes = (*(math.ceil((side - 1) / spacing) + 1 for side in footage.burst.shape), 2)
+
+    def match(k: int) -> Array:
+        frame = footage.registration.frames[k]
+        flow = np.zeros(nodes, np.float32) if frame.flow is None else frame.flow.copy()
+        now = footage.knowing(footage.registration.with_frames({k: replace(frame, flow=flow)}))
+        finest = now.samples(k, grid, steps[-1])
+        for step in steps:
+            if not finest or min(finest.value.shape) < 2 * (factor := step // steps[-1]):
+                continue
+            samples = finest.binned(factor)
+            if binning:
+                samples = replace(samples, psf=Psf(math.sqrt((step**2 - binning**2) / 12) / binning))
+            for _ in range(3):
+                checkpoint()
+                x, y = now.positions(k, grid, samples.box, step)
+                _improve(now, replace(samples, x=x, y=y), grid, blurred, step, flow, aliased=bool(binning))
+        return flow
+
+    flows = yield from gathered("Following local motion", match, frames)
+    changed = {k: replace(footage.registration.frames[k], flow=flow) for k, flow in zip(frames, flows, strict=True)}
+    return footage.knowing(footage.registration.with_frames(changed))
+
+
+def _improve(
+    footage: Footage, samples: Samples, grid: Grid, blurred: BlurredPicture, step: int, flow: Array, aliased: bool
+) -> None:
+    """One Gauss-Newton step on the flow, in place."""
+    registration, box = footage.registration, samples.box
+    spacing, slopes = registration.flow_step, blurred.predict_slopes(samples)
+    seen = sensor.Comparison.of(samples, slopes[0])
+    to_grid = grid.matrix @ registration.frames[samples.frame].matrix
+    origin, *ends = project(to_grid, np.add(box.centre, [(0, 0), (1, 0), (0, 1)]))
+    along_x, along_y = (cv2.patchNaNs(slope, 0) for slope in slopes[1:])
+    gx, gy = (cv2.addWeighted(along_x, a, along_y, b, 0) for a, b in ends - origin)
+    # Student-t errors, which grow with the contrast as aliasing does.
+    share = 0.05 if aliased else 0.02
+    spread = (share * seen.contrast) ** 2 + seen.residual**2 / 4
+    weight = seen.weight / (1 + aliased + seen.weight * spread)
+
+    near = Box(box.x // spacing, box.y // spacing, box.width // spacing + 2, box.height // spacing + 2) & Box.of(
+        flow.shape
+    )
+    own = np.ascontiguousarray(flow[near.slices])
+    reach = max(spacing / step, 1.5)
+    tent = np.maximum(1 - np.abs(np.arange(-int(reach), int(reach) + 1)) / reach, 0) * (spacing / step / reach)
+    to_samples = np.linalg.inv(translation(box.x, box.y) @ magnification(step)) @ np.diag([spacing, spacing, 1])
+    sampling = (
+        (to_samples @ translation(near.x, near.y))[:2],
+        near.shape[::-1],
+        None,
+        cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+    )
+    wx, wy = weight * gx, weight * gy
+    xx, yy, xy, bx, by = (
+        cv2.warpAffine(cv2.sepFilter2D(product, -1, tent, tent, borderType=cv2.BORDER_CONSTANT), *sampling)
+        for product in (wx * gx, wy * gy, wx * gy, wx * seen.residual, wy * seen.residual)
+    )
+    # The damping keeps each step within what the linearisation can bear.
+    damping, towards_zero = np.float32(1 / step**2), np.float32(0.01)
+    dx, dy = own[..., 0], own[..., 1]
+    bx, by = bx + (xx + damping) * dx + xy * dy, by + xy * dx + (yy + damping) * dy
+    data = np.stack([xx + damping + towards_zero, yy + damping + towards_zero, xy, bx, by])
+    usual = np.float32(0.003 * spacing) ** 2
+    penalty = PENALTIES[footage.settings.flow_penalty]
+    for _ in range(2):
+        down, across = (penalty((np.diff(own, axis=axis) ** 2).sum(-1) / usual) / usual for axis in (0, 1))
+        _flow.relax(own, data, np.pad(across, ((0, 0), (1, 1))), np.pad(down, ((1, 1), (0, 0))), 12)
+    flow[near.slices] = own
+
+
+def _relative_to_reference(registration: Registration) -> Registration:
+    """Take the reference's own flow out of every frame's, so that the picture lies as the reference does."""
+    own, spacing = registration.frames[registration.reference].flow, registration.flow_step
+    assert own is not None
+    nodes = np.dstack(np.meshgrid(*(np.arange(n) * spacing for n in own.shape[1::-1])))
+    changed = {registration.reference: replace(registration.frames[registration.reference], flow=None)}
+    for k in set(registration.used) - {registration.reference}:
+        frame = registration.frames[k]
+        assert frame.flow is not None
+        landed = project(frame.matrix, nodes + frame.flow)
+        excess = cv2.remap(
+            own, (landed / spacing).astype(np.float32), None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
+        )
+        flow = project(np.linalg.inv(frame.matrix), landed - excess) - nodes
+        changed[k] = replace(frame, flow=flow.astype(np.float32))
+    return registration.with_frames(changed)

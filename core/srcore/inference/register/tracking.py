@@ -1,0 +1,166 @@
+"""Finding one frame's motion against the reference, coarse to fine, to a fraction of a pixel."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from srcore.estimates import FrameEstimate
+from srcore.geometry import Array, Box, Grid, project, translation
+from srcore.inference.register.survey import despiked
+from srcore.model import _imaging, motion
+from srcore.model.footage import Footage
+from srcore.parallel import checkpoint
+
+_MOST_POINTS, _FEWEST_POINTS = 2500, 300
+_TOP_SIDE = 14
+
+
+def pyramid(footage: Footage, k: int) -> list[Array]:
+    """Ever smaller copies of the frame, NaN where it is missing. Pixel i of level n lies at i·2ⁿ."""
+    count = max(int(math.log2(min(footage.region.shape) / _TOP_SIDE)), 0) + 1
+    plane = footage.brightness(k)
+    checkpoint()
+    levels = _halved(despiked(plane), count)
+    checkpoint()
+    if (valid := footage.valid(k, Box.of(footage.burst.shape))) is not None:
+        for level, share in zip(levels, _halved(valid.astype(np.float32), count), strict=True):
+            level[share < 0.45] = np.nan
+    return levels
+
+
+def _halved(plane: Array, count: int) -> list[Array]:
+    levels = [plane]
+    while len(levels) < count:
+        levels.append(cv2.pyrDown(levels[-1]))
+    return [cv2.GaussianBlur(plane, (3, 3), 0), *levels[1:]]
+
+
+@dataclass(frozen=True, eq=False)
+class Landmarks:
+    """Points of one level of the reference where it has a slope, with its value and slopes there."""
+
+    grid: Grid
+    x: Array
+    y: Array
+    slopes: Array
+
+    @classmethod
+    def of(cls, level: Array, depth: int, region: Box) -> Landmarks:
+        grid = Grid(np.diag([0.5**depth, 0.5**depth, 1]), (level.shape[0], level.shape[1]))
+        box = Box.around(project(grid.matrix, region.corners)) & Box.of(level.shape).grown(-1)
+        part = level[box.slices]
+        checkpoint()
+        steepness = np.nan_to_num(cv2.magnitude(*(cv2.Sobel(part, -1, d, 1 - d) for d in (1, 0))), copy=False)
+        checkpoint()
+        # The steepest point of each cell, so that one bold object cannot outvote the rest.
+        cell = max(min(math.isqrt(box.area // _MOST_POINTS), *box.shape), 1)
+        rows, columns = box.height // cell, box.width // cell
+        cells: Array = steepness[: rows * cell, : columns * cell].reshape(rows, cell, columns, cell)
+        cells = cells.swapaxes(1, 2).reshape(rows * columns, -1)
+        best, heights = cells.argmax(1), cells.max(1)
+        above_noise = np.count_nonzero(heights > 4 * np.quantile(cells[:, 0], 0.25))
+        chosen = np.sort(np.argsort(-heights)[: min(max(above_noise, _FEWEST_POINTS), 2 * _MOST_POINTS)])
+        x = (box.x + chosen % columns * cell + best[chosen] % cell).astype(np.float32)
+        y = (box.y + chosen // columns * cell + best[chosen] // cell).astype(np.float32)
+        slopes = _imaging.gather_slopes(level, x, y)
+        known = np.isfinite(slopes).all(0)
+        return cls(grid, x[known], y[known], np.ascontiguousarray(slopes[:, known]))
+
+    def residuals(self, level: Array, frame: FrameEstimate) -> Array:
+        back = self.grid.matrix @ np.linalg.inv(self.grid.matrix @ frame.matrix)
+        u, v, depth = back.astype(np.float32) @ np.stack([self.x, self.y, np.ones_like(self.x)])
+        seen = _imaging.gather(level, u / depth, v / depth)
+        return (seen - np.float32(frame.offset)) / np.float32(frame.gain) - self.slopes[0]
+
+    @property
+    def extent(self) -> float:
+        """The side of a square over which the steep ones would spread as widely."""
+        weight = self.steepness_squared**2 + 1e-20
+        return math.sqrt(6 * np.cov(self.x, self.y, aweights=weight, bias=True).trace()) + 1 if len(weight) else 1.0
+
+    @property
+    def steepness_squared(self) -> Array:
+        return self.slopes[1] ** 2 + self.slopes[2] ** 2
+
+
+@dataclass(frozen=True, eq=False)
+class Match:
+    """`score` is the share of the overlapping landmarks that the frame shows in the right place."""
+
+    frame: FrameEstimate
+    score: float
+    sums: Array
+
+
+class Tracker:
+    def __init__(self, footage: Footage) -> None:
+        self.region, self.anchor = footage.region, motion.Anchor.of(footage.region)
+        self.noise = footage.registration.values.noise
+        self.levels = pyramid(footage, footage.registration.reference)
+        self.landmarks = [Landmarks.of(level, n, self.region) for n, level in enumerate(self.levels)]
+        self.extent = self.landmarks[0].extent
+        # Large frames are judged at a coarser level, where a little local motion does no harm.
+        self._judging = min(max(int(math.log2(self.extent / 128)), 0), len(self.levels) - 1)
+        models = list(motion.BASES)
+        asked = footage.settings.motion
+        self.models = models if asked == "auto" else models[: models.index(asked) + 1]
+
+    def follow(self, levels: list[Array], start: FrameEstimate) -> Match:
+        """Refine a guess. Each level frees as much of the motion as its size can support."""
+        frame, sums = start, np.zeros((11, 11))
+        top = len(levels) - 1
+        for depth, first in [(top, True), *((n, False) for n in range(top, -1, -1))]:
+            side = self.extent / 2**depth
+            rank = 0 if first else 2 + (side >= 40) + (side >= 64)
+            model = self.models[min(rank, len(self.models) - 1)]
+            for _ in range(12 if depth == top else 6):
+                sums = self._equations(self.landmarks[depth], levels[depth], frame)
+                moved = motion.step(frame, sums, model, self.anchor, confine=False)
+                frame = moved.frame
+                if moved.distance < (0.15 if depth else 0.03) * 2**depth:
+                    break
+        return Match(frame, self._score(levels[self._judging], frame), sums)
+
+    def _equations(self, marks: Landmarks, level: Array, frame: FrameEstimate) -> Array:
+        residual = marks.residuals(level, frame)
+        squared = residual * residual
+        sample = np.sort(squared[:: max(len(squared) // 300, 1)])
+        typical = sample[np.count_nonzero(sample == sample) // 2] if len(sample) else np.nan
+        variance = 2 * typical + np.float32(1e-8) + 0.02 * marks.steepness_squared
+        weight = 1 / (variance + squared / 3)
+        return self.anchor.equations(marks.grid, marks.x, marks.y, marks.slopes, residual, weight)
+
+    def _score(self, level: Array, frame: FrameEstimate) -> float:
+        marks = self.landmarks[self._judging]
+        if not (0.1 < frame.gain < 10 and 0.1 < frame.scale(self.anchor.centre) < 10):
+            return 0.0
+        residual = marks.residuals(level, frame)
+        noise = self.noise * min(2 / 2**self._judging, 1)
+        overlap = np.count_nonzero(residual == residual)
+        close = np.count_nonzero(residual**2 < 0.4 * marks.steepness_squared + noise**2)
+        return int(close) / max(float(overlap), 0.15 * len(residual), 1)
+
+    def guesses(self, levels: list[Array], near: FrameEstimate, turns: range) -> list[FrameEstimate]:
+        """The best places for the middle of the region anywhere in the frame, over turns in degrees."""
+        depth = min(max(int(math.log2(min(self.region.shape) / 40)), 0), len(levels) - 1)
+        shrink = self.landmarks[depth].grid.matrix
+        whole = self.region.area > 0.5 * self.levels[0].size
+        width, height = (max(round(side * (0.6 if whole else 1) / 2**depth), 4) for side in self.region.shape[::-1])
+        pad = min(width, height) // 2
+        scene = cv2.copyMakeBorder(np.nan_to_num(levels[depth]), pad, pad, pad, pad, cv2.BORDER_REPLICATE)
+        reference, centre = np.nan_to_num(self.levels[depth]), project(shrink, self.anchor.centre)
+        size, base = near.scale(self.anchor.centre), near.rotation(self.anchor.centre)
+        found = []
+        for turn in turns:
+            linear = np.vstack([cv2.getRotationMatrix2D((0, 0), -base - turn, size), (0, 0, 1)])
+            placed = translation(*centre) @ linear @ translation((1 - width) / 2, (1 - height) / 2)
+            flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+            template = cv2.warpAffine(reference, placed[:2], (width, height), None, flags, cv2.BORDER_REPLICATE)
+            _, likeness, _, (x, y) = cv2.minMaxLoc(cv2.matchTemplate(scene, template, cv2.TM_CCOEFF_NORMED))
+            matrix = np.linalg.inv(shrink) @ placed @ translation(pad - x, pad - y) @ shrink
+            found.append((likeness, replace(near, matrix=matrix)))
+        return [frame for _, frame in sorted(found, key=lambda pair: -pair[0])[:2]]

@@ -1,0 +1,1 @@
+"""Project files: the stored schema, its migrations, and reading and writing."""

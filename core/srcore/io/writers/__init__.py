@@ -1,0 +1,1 @@
+"""Pictures and sequences of pictures, as files."""

@@ -1,0 +1,1 @@
+"""The samplers and learners that only the experiments use."""

@@ -1,0 +1,1 @@
+"""Outputs that need both inference and the writers."""

@@ -1,0 +1,109 @@
+"""The estimates as a table (CSV) or a document (JSON)."""
+
+import csv
+import io
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from srcore.burst import Burst
+from srcore.estimates import FrameEstimate
+from srcore.geometry import Point
+from srcore.io.atomic import atomic_write, check_suffix
+from srcore.results import Result
+
+ESTIMATE_SUFFIXES = (".csv", ".json")
+_MATRIX_COLUMNS = [f"m{row}{column}" for row in range(3) for column in range(3)]
+_COLUMNS = ["frame", "label", "used", "weight", "reason", "shift_x", "shift_x_error", "shift_y", "shift_y_error"]
+_COLUMNS += ["shift_xy_covariance", "rotation", "rotation_error", "scale", "gain", "offset", *_MATRIX_COLUMNS]
+_COLUMNS += ["reference", "psf_sigma", "psf_sigma_error"]
+
+
+def program_version() -> str:
+    from importlib.metadata import version
+
+    return version("srgui")
+
+
+def frame_records(burst: Burst, result: Result) -> list[dict[str, Any]]:
+    """Shifts are in input pixels at the registration's centre; rotations are in degrees."""
+    registration = result.registration
+    return [
+        {"frame": k, "label": label, "used": bool(frame.used), "weight": float(frame.weight), "reason": frame.reason}
+        | (_motion(frame, registration.centre) if frame.used else {})
+        for k, (label, frame) in enumerate(zip(burst.labels, registration.frames, strict=True))
+    ]
+
+
+def _motion(frame: FrameEstimate, centre: Point) -> dict[str, Any]:
+    (x, y), (variance_x, covariance, variance_y) = frame.shift(centre), frame.shift_covariance
+    numbers = {
+        "shift_x": x,
+        "shift_x_error": np.sqrt(variance_x),
+        "shift_y": y,
+        "shift_y_error": np.sqrt(variance_y),
+        "shift_xy_covariance": covariance,
+        "rotation": frame.rotation(centre),
+        "rotation_error": frame.rotation_error,
+        "scale": frame.scale(centre),
+        "gain": frame.gain,
+        "offset": frame.offset,
+    }
+    return {name: float(value) for name, value in numbers.items()} | {"matrix": frame.matrix}
+
+
+def summary(burst: Burst, result: Result) -> dict[str, Any]:
+    registration = result.registration
+    return {
+        "version": program_version(),
+        "inputs": [path.name for path in burst.paths],
+        "zoom": result.settings.zoom,
+        "output_shape": result.grid.shape,
+        "output_matrix": result.grid.matrix,
+        "reference": registration.reference,
+        "centre": registration.centre,
+        "motion_model": registration.motion_model,
+        "psf_shape": registration.psf_shape,
+        "psf_sigma": registration.psf_sigma,
+        "psf_sigma_error": registration.errors.psf_width / np.sqrt(2) / registration.zoom,
+        "hyperparameters": registration.values,
+        "hyperparameter_errors": registration.errors,
+        "intensity": registration.intensity,
+        "log_evidence": registration.log_evidence,
+        "patches": registration.patches,
+        "verdict": result.verdict,
+        "settings": result.settings,
+        "frames": frame_records(burst, result),
+    }
+
+
+def write_estimates(path: Path, burst: Burst, result: Result) -> None:
+    """Write a .json document, or a .csv table with one row per frame."""
+    suffix, document = check_suffix(path, ESTIMATE_SUFFIXES), summary(burst, result)
+    with atomic_write(path, burst.paths) as file:
+        if suffix == ".json":
+            file.write(msgspec.json.format(msgspec.json.encode(document, enc_hook=lambda array: array.tolist())))
+        else:
+            file.write(_table(document).encode("utf-8-sig"))  # Spreadsheets need the mark to read UTF-8.
+
+
+def _table(document: dict[str, Any]) -> str:
+    """The values that all frames share are repeated in each row, so that it stays one plain table."""
+    shared = dict(document)
+    for name, value in vars(document["hyperparameters"]).items():
+        shared |= {name: value, f"{name}_error": getattr(document["hyperparameter_errors"], name)}
+    columns = _COLUMNS + [name for name in shared if name not in document]
+    text = io.StringIO()
+    table = csv.DictWriter(text, columns, extrasaction="ignore")
+    table.writeheader()
+    for record in document["frames"]:
+        matrix = dict(zip(_MATRIX_COLUMNS, np.ravel(record.get("matrix", [])).tolist(), strict=False))
+        table.writerow(shared | record | matrix | {name: _as_text(record[name]) for name in ("label", "reason")})
+    return text.getvalue()
+
+
+def _as_text(cell: str) -> str:
+    """Keep a spreadsheet from running a file name as a formula."""
+    return "'" + cell if cell.lstrip()[:1] in ("=", "+", "-", "@") else cell

@@ -1,0 +1,119 @@
+"""Everything that can be written from a result, in one table for the window and the command line."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from srcore.burst import Burst, Metadata
+from srcore.errors import SettingsError
+from srcore.geometry import Grid
+from srcore.io.atomic import atomic_write, check_destination, check_suffix
+from srcore.io.writers.encoders import WRITERS
+from srcore.io.writers.pictures import check_image, write_image
+from srcore.levels import Depth
+from srcore.parallel import checkpoint
+from srcore.reports.estimates import ESTIMATE_SUFFIXES, write_estimates
+from srcore.results import Result, Uncertainty
+from srcore.trace import Trace
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """What there is to write. `depth` applies to pictures for viewing."""
+
+    burst: Burst
+    result: Result
+    trace: Trace | None = None
+    depth: Depth | None = None
+
+
+@dataclass(frozen=True)
+class Output:
+    title: str
+    suffixes: tuple[str, ...]
+    write: Callable[[Path, Run], None]
+    needs_uncertainty: bool = False
+
+    def check(self, path: Path, burst: Burst, grid: Grid, depth: Depth | None = None) -> None:
+        """Raise now whatever would stop the file from being written later."""
+        if check_suffix(path, self.suffixes) in WRITERS:
+            check_image(path, burst, grid.shape, depth if self.suffixes == _PICTURES else None)
+        else:
+            check_destination(path, burst.paths)
+
+
+def _picture(path: Path, run: Run) -> None:
+    write_image(path, run.result.image, run.burst, run.result.grid.zoom, run.depth)
+
+
+def _errors(run: Run) -> Uncertainty:
+    if not run.result.uncertainty:
+        raise SettingsError("this result has no error map")
+    return run.result.uncertainty
+
+
+def _sigma(path: Path, run: Run) -> None:
+    write_image(path, _errors(run).sigma, run.burst, run.result.grid.zoom, "float")
+
+
+def _measured(path: Path, run: Run) -> None:
+    write_image(path, _errors(run).measured, replace(run.burst, metadata=Metadata()), 1, "float")
+
+
+def _side_by_side(path: Path, run: Run) -> None:
+    from srcore.inference.reconstruct.bicubic import enlarge
+
+    before = enlarge(run.burst, run.result.grid, run.result.registration.reference)
+    write_image(path, np.hstack([before, run.result.image]), run.burst, run.result.grid.zoom, run.depth)
+
+
+def _aligned(path: Path, run: Run) -> None:
+    """One picture per used frame, at the frames' own resolution."""
+    from srcore.inference.diagnostics.inspection import aligned_frame
+    from srcore.io.writers.sequences import sequence_writer
+
+    registration, grid = run.result.registration, replace(run.result.settings, zoom=1).grid(run.burst.shape)
+    with sequence_writer(path, run.burst, 1) as write:
+        for k in registration.used:
+            checkpoint()
+            write(aligned_frame(run.burst, registration, k, grid))
+
+
+def _plots(path: Path, run: Run) -> None:
+    from srcore.reports.plots import run_charts, svg
+
+    with atomic_write(path, run.burst.paths) as file:
+        file.write(svg(run_charts(run.result.registration, run.trace)).encode())
+
+
+def _report(path: Path, run: Run) -> None:
+    from srcore.reports.html import write_report
+
+    write_report(path, run.burst, run.result, run.trace)
+
+
+def _estimates(path: Path, run: Run) -> None:
+    write_estimates(path, run.burst, run.result)
+
+
+_PICTURES, _FLOATS = tuple(WRITERS), (".tif", ".tiff", ".fits", ".fit")
+OUTPUTS = {
+    "output": Output("Picture", _PICTURES, _picture),
+    "sigma": Output("Error map", _FLOATS, _sigma, needs_uncertainty=True),
+    "measured": Output("Map of measured detail", _FLOATS, _measured, needs_uncertainty=True),
+    "side_by_side": Output("Bicubic and result side by side", _PICTURES, _side_by_side),
+    "aligned": Output("Aligned frames", (".tif", ".tiff", ".mp4"), _aligned),
+    "report": Output("Estimates", ESTIMATE_SUFFIXES, _estimates),
+    "plots": Output("Plots", (".svg",), _plots),
+    "html": Output("Report", (".html",), _report),
+}
+
+
+def write_by_suffix(path: Path, burst: Burst, result: Result) -> None:
+    """The first kind of output that can have this suffix."""
+    suffix = check_suffix(path, tuple(dict.fromkeys(s for output in OUTPUTS.values() for s in output.suffixes)))
+    next(output for output in OUTPUTS.values() if suffix in output.suffixes).write(path, Run(burst, result))
