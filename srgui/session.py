@@ -15,23 +15,11 @@ from srcore.estimates import Registration
 from srcore.geometry import Box, Point, project
 from srcore.io.source import Source
 from srcore.results import Result
-from srcore.settings import Hyperparameter, Settings
+from srcore.settings import Hyperparameter, Settings, Stage
 from srcore.simulate import Simulation
 from srcore.trace import Trace
 
 Topic = Literal["burst", "settings", "estimates", "result", "frame", "saved"]
-# Changing only these leaves the motion a good place to start from.
-_KEEP_MOTION = (
-    "prior_variance",
-    "prior_length",
-    "noise",
-    "psf_width",
-    "prior",
-    "prior_file",
-    "psf_shape",
-    "patches",
-    "loss",
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,10 +134,9 @@ class Session:
     def reusable_registration(self) -> Registration | None:
         """The last registration, if it is of the same frames, region and kind of motion."""
         earlier = self._registered_with
-        same: dict[str, Any] = {name: getattr(earlier, name) for name in _KEEP_MOTION}
         if self.registration and self.settings.reference == self.registration.reference:
-            same["reference"] = earlier.reference
-        return self.registration if {**vars(self.settings), **same} == vars(earlier) else None
+            earlier = replace(earlier, reference=self.settings.reference)
+        return None if self.settings.invalidates(Stage.MOTION, earlier) else self.registration
 
     @property
     def starting_point(self) -> Registration | None:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field, replace
-from typing import get_args
+from typing import Literal, get_args
 
 import numpy as np
 
 from srcore.geometry import Array, Box, Point, local_scale, project
 from srcore.settings import Hyperparameter, Settings
+
+ReasonKind = Literal["", "excluded", "unneeded", "unreadable", "repeat", "unmatched", "blurred", "blemished"]
 
 _MODEL_ERROR = 0.025  # of a sample, as a share of the scene's contrast
 
@@ -23,6 +25,7 @@ class FrameEstimate:
                       as (dx, dy) in frame pixels, at every `Registration.flow_step`-th pixel from (0, 0)
     weight            0 for a frame that is not used, less than 1 for one that counts for less
     reason            why, in plain words, whenever some of the frame counts for less
+    reason_kind       the same, for programs
     shift_covariance  (variance of x, covariance, variance of y) of the shift, in pixels²
     rotation_error    standard deviation, in degrees
     """
@@ -35,10 +38,16 @@ class FrameEstimate:
     reason: str = ""
     shift_covariance: tuple[float, float, float] = (0.0, 0.0, 0.0)
     rotation_error: float = 0.0
+    reason_kind: ReasonKind = ""
 
     @property
     def used(self) -> bool:
+        """Whether the frame has any part in the picture."""
         return self.weight > 0
+
+    def dropped(self, kind: ReasonKind, reason: str) -> FrameEstimate:
+        """The same frame, left out."""
+        return replace(self, weight=0.0, reason=reason, reason_kind=kind)
 
     def shift(self, centre: Point) -> Array:
         """s: how far the matrix moves `centre`, in input pixels."""
@@ -164,7 +173,7 @@ class Registration:
         return [self.reference, *spread(others, most - 1)]
 
     def reference_alone(self) -> Registration:
-        idle = FrameEstimate(weight=0.0, reason="bicubic enlarges the reference alone")
+        idle = FrameEstimate().dropped("unneeded", "bicubic enlarges the reference alone")
         return self.with_frames({k: idle for k in self.used if k != self.reference})
 
     def with_frames(self, changed: dict[int, FrameEstimate]) -> Registration:

@@ -31,10 +31,10 @@ class Iteration(Progress):
 
 @dataclass(frozen=True, eq=False)
 class TileDone(Progress):
-    """`box` of the output is now final in `image`, the array that the result will hold."""
+    """`picture` is the finished `box` of the output. Nothing writes to it again."""
 
     box: Box
-    image: Array
+    picture: Array
 
 
 Job = Generator[Progress, None, T]
@@ -53,6 +53,7 @@ def relayed(job: Job[T], change: Callable[[Progress], Progress]) -> Job[T]:
 
 
 def watched(job: Job[T], on_progress: Callable[[Progress], object]) -> Job[T]:
+    """The job, with each of its reports shown to a function first."""
     return relayed(job, lambda progress: (on_progress(progress), progress)[1])
 
 

@@ -1,11 +1,11 @@
-"""Work on every core, in a fixed order of results, and stop promptly when nobody wants them."""
+"""One pool of threads for all work. Results come in a fixed order, and work stops promptly when nobody wants it."""
 
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import closing
 from functools import cache
 from itertools import islice
 from typing import TypeVar
@@ -18,60 +18,84 @@ from srcore.jobs import Job, Progress
 T = TypeVar("T")
 R = TypeVar("R")
 
+_MOST_THREADS = 16
+_TASKS_PER_THREAD = 3  # that one job may have queued: enough to keep the cores busy, few enough to let another job in
+_REPORT_INTERVAL = 0.05  # seconds
+
 _worker = threading.local()
 
 
+def thread_count() -> int:
+    """One per core, unless SRGUI_THREADS says otherwise."""
+    return int(os.environ.get("SRGUI_THREADS") or min(os.cpu_count() or 1, _MOST_THREADS))
+
+
 @cache
-def _confine_libraries() -> None:
-    """BLAS and OpenCV get one thread each: ours fill the cores, and sums keep one order."""
+def _pool(threads: int) -> ThreadPoolExecutor:
+    # BLAS and OpenCV get one thread each: ours fill the cores, and sums keep one order.
     threadpool_limits(1, "blas")
     cv2.setNumThreads(1)
     threading.stack_size(16 * 2**20)  # LAPACK overruns the default on macOS
+    return ThreadPoolExecutor(threads, "srcore")
 
 
-def thread_count() -> int:
-    return int(os.environ.get("SRGUI_THREADS") or min(os.cpu_count() or 1, 16))
+if hasattr(os, "register_at_fork"):  # A forked child inherits the pool, but none of its threads.
+    os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
 def checkpoint() -> None:
-    """Inside `in_parallel`, abandon the task if its results are no longer wanted."""
-    if (cancelled := getattr(_worker, "cancelled", None)) and cancelled.is_set():
+    """Inside a task, abandon it if its result is no longer wanted."""
+    cancelled = getattr(_worker, "cancelled", None)
+    if cancelled and cancelled.is_set():
         raise CancelledError
 
 
-@contextmanager
-def _pool() -> Iterator[ThreadPoolExecutor]:
-    _confine_libraries()
+def _futures(task: Callable[[T], R], items: Iterable[T]) -> Generator[Future[R], None, None]:
+    """One for each item, started a little ahead. Closing it cancels the rest, and waits for those under way."""
     cancelled = threading.Event()
-    pool = ThreadPoolExecutor(thread_count(), "srcore", setattr, (_worker, "cancelled", cancelled))
+
+    def run(item: T) -> R:
+        _worker.cancelled = cancelled
+        return task(item)
+
+    def run_here(item: T) -> Future[R]:
+        future: Future[R] = Future()
+        future.set_result(task(item))
+        return future
+
+    if hasattr(_worker, "cancelled"):  # A task that waited for the pool could wait for itself.
+        yield from map(run_here, items)
+        return
+    threads = thread_count()
+    started = (_pool(threads).submit(run, item) for item in items)
+    queue = deque(islice(started, _TASKS_PER_THREAD * threads))
     try:
-        yield pool
+        while queue:
+            yield queue[0]
+            queue.popleft()
+            queue.extend(islice(started, 1))
     finally:
         cancelled.set()
-        pool.shutdown(cancel_futures=True)
+        wait([future for future in queue if not future.cancel()])
 
 
 def in_parallel(task: Callable[[T], R], items: Iterable[T]) -> Generator[R, None, None]:
-    """`map` on a thread pool. It runs only a little ahead, and closing it cancels the rest."""
-    waiting = iter(items)
-    with _pool() as pool:
-        running: deque[Future[R]] = deque(pool.submit(task, item) for item in islice(waiting, 2 * thread_count()))
-        while running:
-            result = running.popleft().result()
-            running.extend(pool.submit(task, item) for item in islice(waiting, 1))
-            yield result
+    """`map` on the pool. Closing it cancels the rest."""
+    with closing(_futures(task, items)) as futures:
+        for future in futures:
+            yield future.result()
 
 
 def gathered(stage: str, task: Callable[[T], R], items: Sequence[T]) -> Job[list[R]]:
-    """`map` as a job. It reports at least every 50 ms, so that it can be stopped at any time."""
-    with _pool() as pool:
-        futures = [pool.submit(task, item) for item in items]
-        for done, future in enumerate(futures):
-            yield Progress(stage, done, len(futures))
-            while wait([future], 0.05).not_done:
-                yield Progress(stage, done, len(futures))
-            future.result()  # A failure ends the job at once.
-        return [future.result() for future in futures]
+    """`map` as a job. It reports often, so that it can be stopped at any time."""
+    results: list[R] = []
+    with closing(_futures(task, items)) as futures:
+        for future in futures:
+            yield Progress(stage, len(results), len(items))
+            while wait([future], _REPORT_INTERVAL).not_done:
+                yield Progress(stage, len(results), len(items))
+            results.append(future.result())
+    return results
 
 
 def in_background(stage: str, task: Callable[[], R]) -> Job[R]:

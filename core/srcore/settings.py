@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
-from typing import Literal, get_args, get_origin, get_type_hints
+from dataclasses import dataclass, field, fields, replace
+from enum import IntEnum
+from typing import Literal, TypeVar, get_args, get_origin, get_type_hints
 
 import numpy as np
 
 from srcore.errors import SettingsError
 from srcore.geometry import Box, Grid, Point, Shape
+
+T = TypeVar("T")
 
 Method = Literal["bayes", "map", "shift-add", "bicubic"]
 MotionModel = Literal["auto", "shift", "rigid", "similarity", "affine", "homography"]
@@ -22,13 +25,6 @@ Optimiser = Literal["scoring", "scg", "em"]
 Loss = Literal["mode", "mean", "median"]
 Hyperparameter = Literal["prior_variance", "prior_length", "noise", "psf_width"]
 
-RANGES: dict[str, tuple[float, float]] = {
-    "zoom": (1, 8),
-    "prior_variance": (1e-7, 10),
-    "prior_length": (0.1, 20),
-    "noise": (1e-4, 1),
-    "psf_width": (0, 50),
-}
 MOST_OUTPUT_PIXELS = 1_000_000_000
 SMALLEST_REGION = 8
 SMALLEST_PATCH = 3
@@ -52,54 +48,79 @@ class Stroke:
     frame: int | None = None
 
 
+class Stage(IntEnum):
+    """The steps of a run, in order. What invalidates one invalidates all that follow it."""
+
+    SURVEY = 0  # the reference, the range of brightness and the automatic patches
+    MOTION = 1
+    CALIBRATION = 2  # blur, noise and prior; the motion stays a good place to start from
+    PICTURE = 3
+
+
+def _setting(default: T, invalidates: Stage, *, local: bool = False, limits: tuple[float, float] | None = None) -> T:
+    """A field of Settings. A `local` one names frames or places, so it suits one burst only."""
+    return field(default=default, metadata={"invalidates": invalidates, "local": local, "limits": limits})
+
+
 @dataclass(frozen=True)
 class Settings:
     """Everything that decides a result, apart from the frames. None means "learn it" or "choose it".
 
-    Boxes and points are in the reference frame's pixels. Intensities are scaled so that the burst's
+    Boxes and points are in the reference frame's pixels. Intensities are scaled so that the reference's
     range is (-0.5, 0.5).
 
+    zoom            output pixels per input pixel
+    method          "bayes"; "map", which maximises over the picture too; or the baselines "shift-add" and "bicubic"
+    region          the part to follow and enlarge
+    corners         instead of a region: four corners, clockwise from the top left, to be seen head-on
+    reference       the frame that the result lies on, and whose exposure it has
+    excluded        frames to leave out
+    forced          frames to use even if they look blurred, unrelated or repeated
+    nudges          hints of where frames lie, for when tracking fails
+    strokes         pixels painted out as missing
+    patches         where the evidence is computed; placed automatically if there are none
+    refine          refine the motion on the whole region; otherwise only the patches count
+    paper_recipe    start from zero motion and γ = zoom, and free shifts, rotations and γ in turn
+    motion          the family of global motion, from a shift to a homography
+    flow            dense local motion on top of the global model
+    flow_penalty    the penalty on differences between neighbouring flow vectors
+    prior           what pictures are expected to look like
+    prior_file      the potentials of the "learned" prior
     prior_variance  A: the scene's expected contrast, as a variance
     prior_length    r: the size of its finest detail, in output pixels
     noise           1/√β: the standard deviation of a sample
     psf_width       γ: √2 times the blur's standard deviation, in output pixels, pixel box included
-    region          the part to follow and enlarge
-    corners         instead of a region: four corners, clockwise from the top left, to be seen head-on
-    excluded        frames to leave out
-    forced          frames to use even if they look blurred, unrelated or repeated
-    patches         where the evidence is computed; placed automatically if there are none
-    refine          refine the motion on the whole region; otherwise only the patches count
-    paper_recipe    start from zero motion and γ = zoom, and free shifts, rotations and γ in turn
-    flow            dense local motion on top of the global model
-    prior_file      the potentials of the "learned" prior
+    psf_shape       a Gaussian, or a square pixel ("box") with a Gaussian
+    noise_model     "contaminated" rejects outliers, "gaussian" does not, and "mixture" is fitted to the residuals
+    optimiser       how the evidence is maximised: Fisher scoring, scaled conjugate gradients or EM
     loss            which summary of the posterior is the picture
     """
 
-    zoom: float = 3.0
-    method: Method = "bayes"
-    region: Box | None = None
-    corners: tuple[Point, Point, Point, Point] | None = None
-    reference: int | None = None
-    excluded: tuple[int, ...] = ()
-    forced: tuple[int, ...] = ()
-    nudges: tuple[Nudge, ...] = ()
-    strokes: tuple[Stroke, ...] = ()
-    patches: tuple[Box, ...] = ()
-    refine: bool = True
-    paper_recipe: bool = False
-    motion: MotionModel = "auto"
-    flow: Switch = "auto"
-    flow_penalty: Penalty = "charbonnier"
-    prior: PriorName = "edge"
-    prior_file: str | None = None
-    prior_variance: float | None = None
-    prior_length: float | None = None
-    noise: float | None = None
-    psf_width: float | None = None
-    psf_shape: PsfShape = "auto"
-    noise_model: NoiseModel = "contaminated"
-    optimiser: Optimiser = "scoring"
-    loss: Loss = "mode"
+    zoom: float = _setting(3.0, Stage.MOTION, limits=(1, 8))
+    method: Method = _setting("bayes", Stage.MOTION)
+    region: Box | None = _setting(None, Stage.SURVEY, local=True)
+    corners: tuple[Point, Point, Point, Point] | None = _setting(None, Stage.SURVEY, local=True)
+    reference: int | None = _setting(None, Stage.SURVEY, local=True)
+    excluded: tuple[int, ...] = _setting((), Stage.SURVEY, local=True)
+    forced: tuple[int, ...] = _setting((), Stage.MOTION, local=True)
+    nudges: tuple[Nudge, ...] = _setting((), Stage.MOTION, local=True)
+    strokes: tuple[Stroke, ...] = _setting((), Stage.SURVEY, local=True)
+    patches: tuple[Box, ...] = _setting((), Stage.CALIBRATION, local=True)
+    refine: bool = _setting(True, Stage.MOTION)
+    paper_recipe: bool = _setting(False, Stage.SURVEY)
+    motion: MotionModel = _setting("auto", Stage.MOTION)
+    flow: Switch = _setting("auto", Stage.MOTION)
+    flow_penalty: Penalty = _setting("charbonnier", Stage.MOTION)
+    prior: PriorName = _setting("edge", Stage.CALIBRATION)
+    prior_file: str | None = _setting(None, Stage.CALIBRATION)
+    prior_variance: float | None = _setting(None, Stage.CALIBRATION, limits=(1e-7, 10))
+    prior_length: float | None = _setting(None, Stage.CALIBRATION, limits=(0.1, 20))
+    noise: float | None = _setting(None, Stage.CALIBRATION, limits=(1e-4, 1))
+    psf_width: float | None = _setting(None, Stage.CALIBRATION, limits=(0, 50))
+    psf_shape: PsfShape = _setting("auto", Stage.CALIBRATION)
+    noise_model: NoiseModel = _setting("contaminated", Stage.MOTION)
+    optimiser: Optimiser = _setting("scoring", Stage.MOTION)
+    loss: Loss = _setting("mode", Stage.PICTURE)
 
     def __post_init__(self) -> None:
         for name, (low, high) in RANGES.items():
@@ -145,8 +166,23 @@ class Settings:
 
     def for_other_frames(self) -> Settings:
         """Without the frame numbers and places that only suit one burst."""
-        own = ("region", "corners", "reference", "excluded", "forced", "nudges", "strokes", "patches")
-        return replace(self, **{name: getattr(Settings, name) for name in own})
+        return replace(
+            self, **{each.name: getattr(Settings, each.name) for each in fields(self) if each.metadata["local"]}
+        )
+
+    def invalidates(self, stage: Stage, earlier: Settings) -> bool:
+        """Whether what `stage` found under the `earlier` settings must be found afresh under these."""
+        changed = (each for each in fields(self) if getattr(self, each.name) != getattr(earlier, each.name))
+        return any(each.metadata["invalidates"] <= stage for each in changed)
+
+    def check_consistent(self) -> None:
+        """Refuse to run if one setting would make another void. Such settings may still be held and stored."""
+        if self.region and self.corners:
+            raise SettingsError("give a region or four corners, not both")
+        if self.prior_file and self.prior != "learned":
+            raise SettingsError(f"a prior file is for the learned prior, and the prior is {self.prior}")
+        if self.paper_recipe and not self.refine and self.motion not in ("auto", "shift", "rigid"):
+            raise SettingsError(f"the paper's recipe finds rigid motion only: {self.motion} motion needs refine")
 
     def with_preset(self, name: str) -> Settings:
         """These settings under one of PRESETS, keeping the choice of frames, region and zoom."""
@@ -160,6 +196,9 @@ def _is_clockwise_convex(corners: tuple[Point, ...]) -> bool:
     return bool(np.all(edges[:, 0] * following[:, 1] - edges[:, 1] * following[:, 0] > 0))
 
 
+RANGES: dict[str, tuple[float, float]] = {
+    setting.name: setting.metadata["limits"] for setting in fields(Settings) if setting.metadata["limits"]
+}
 CHOICES: dict[str, tuple[str, ...]] = {
     name: get_args(hint) for name, hint in get_type_hints(Settings).items() if get_origin(hint) is Literal
 }

@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 from dataclasses import replace
 
+import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from srcore.errors import InputError
@@ -12,14 +13,13 @@ from srcore.estimates import Registration
 from srcore.geometry import Array, Box
 from srcore.jobs import Iteration, Job, Progress, TileDone
 from srcore.results import Result, Verdict
-from srcore.settings import Settings
+from srcore.settings import Settings, Stage
 from srcore.trace import Trace
 from srgui.controllers.base import Desk, engine, load_module
 from srgui.layers import Placement
 
 _PREVIEW_SIDE = 256
 _EAGER_PIXELS = 4_000_000  # larger results get their error map only when it is asked for
-_LOOKS = ("region", "corners", "reference", "excluded", "paper_recipe", "strokes")
 
 
 class Running(QObject):
@@ -95,7 +95,7 @@ class Running(QObject):
             self.run(session.starting_point)
         elif self._has_run and session.reusable_registration:
             self.reconstruct()
-        elif not settings.patches or any(getattr(settings, name) != getattr(self._looked_at, name) for name in _LOOKS):
+        elif not settings.patches or settings.invalidates(Stage.SURVEY, self._looked_at):
             self._look()
 
     def _visible(self, settings: Settings) -> Box:
@@ -157,9 +157,13 @@ class Running(QObject):
             if settings.region or settings.corners:
                 viewer.canvas.fit(Placement.of(settings.grid(burst.shape)))
 
+        # The window's own copy, written on this thread only.
+        tiles = np.zeros(settings.grid(burst.shape).shape + ((3,) if burst.colour else ()), np.float32)
+
         def tile(progress: Progress) -> None:
             if isinstance(progress, TileDone) and progress.done < progress.total and progress.total > 4:
-                self._show_draft((settings, Box.of(progress.image.shape), progress.image))
+                tiles[progress.box.slices] = progress.picture
+                self._show_draft((settings, Box.of(tiles.shape), tiles))
 
         def done(result: Result) -> None:
             self._previewing.stop()

@@ -198,12 +198,7 @@ class Viewing:
 
         def aligned() -> list[Array]:
             inspection = load_module("inference.diagnostics.inspection")
-            return [
-                load_module("inference.diagnostics.inspection").aligned_frame(
-                    burst, registration, k, result.grid.crop(box)
-                )
-                for k in frames
-            ]
+            return [inspection.aligned_frame(burst, registration, k, result.grid.crop(box)) for k in frames]
 
         self._lane.call(
             aligned, partial(self._take_turns, reference, result.grid, box, pictures.enlarged(reference, result.grid))

@@ -41,7 +41,7 @@ class _Frames(QAbstractListModel):
         if k in self.settings.excluded:
             return False, "left out by you"
         frame = self.estimates and self.estimates.frames[k]
-        if not frame or k in self.settings.forced or frame.reason.startswith(("left out by you", "bicubic")):
+        if not frame or k in self.settings.forced or frame.reason_kind in ("excluded", "unneeded"):
             return True, ""
         return frame.used, frame.reason
 

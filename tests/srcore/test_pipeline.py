@@ -3,6 +3,8 @@
 import subprocess
 import sys
 import threading
+import traceback
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -100,12 +102,14 @@ def test_the_thread_count_changes_no_pixel(monkeypatch):
 
 
 @pytest.mark.parametrize("steps", [1, 8, 20, 40, 60])
-def test_a_job_closed_at_any_step_leaves_no_thread(steps):
+def test_a_job_closed_at_any_step_leaves_no_task_running(steps):
     job = pipeline.super_resolve(shoot().burst, Settings())
     for _ in range(steps):
         next(job)
     job.close()
-    assert not [thread for thread in threading.enumerate() if thread.name.startswith("srcore")]
+    workers = [thread.ident for thread in threading.enumerate() if thread.name.startswith("srcore")]
+    stacks = [traceback.extract_stack(sys._current_frames()[worker]) for worker in workers]
+    assert not [call for stack in stacks for call in stack if Path(call.filename).name == "parallel.py"]
 
 
 def test_a_mosaic_beats_demosaicing_first():

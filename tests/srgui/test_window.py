@@ -43,7 +43,7 @@ def app(qtbot):
     app.dispose()
     gc.collect()
     gc.enable()
-    assert not [thread for thread in threading.enumerate() if thread.name.startswith(("srgui", "srcore"))]
+    assert not [thread for thread in threading.enumerate() if thread.name.startswith("srgui")]
     assert not unexpected
 
 

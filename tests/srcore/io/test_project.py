@@ -48,7 +48,7 @@ def test_changed_and_missing_inputs_are_reported(saved):
 
 
 def test_a_newer_version_is_refused(tmp_path):
-    (tmp_path / "a.srgui").write_text('{"srgui_project": 2, "project": {"anything": []}}')
+    (tmp_path / "a.srgui").write_text('{"srgui_project": 3, "project": {"anything": []}}')
     with pytest.raises(InputError, match="newer srgui"):
         read_project(tmp_path / "a.srgui")
 

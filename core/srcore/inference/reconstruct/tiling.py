@@ -83,10 +83,13 @@ def assemble(
     stage, reported = "Finding error bars" if uncertainty else "Reconstructing", 0
     with closing(gathered(stage, solve, boxes)) as job:
         for progress in job:
-            yield from (TileDone(stage, n + 1, len(boxes), boxes[n], image) for n in range(reported, progress.done))
+            yield from (
+                TileDone(stage, n + 1, len(boxes), boxes[n], image[boxes[n].slices])
+                for n in range(reported, progress.done)
+            )
             reported = progress.done
             yield progress
-    yield TileDone(stage, len(boxes), len(boxes), boxes[-1], image)
+    yield TileDone(stage, len(boxes), len(boxes), boxes[-1], image[boxes[-1].slices])
     return image, errors
 
 

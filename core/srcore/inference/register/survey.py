@@ -69,7 +69,7 @@ def _first_guesses(burst: Burst, settings: Settings, reference: int, region: Box
         low, high = 0.0, 255.0  # The paper scales the whole of an 8-bit range.
     span = high - low or 1.0
     noise = max(noise_of(plane) * (6 if burst.metadata.bayer else 1) / span, 1e-3)
-    left_out = FrameEstimate(weight=0, reason="left out by you")
+    left_out = FrameEstimate().dropped("excluded", "left out by you")
     registration = Registration(
         reference,
         tuple(left_out if k in settings.excluded else FrameEstimate() for k in range(len(burst))),

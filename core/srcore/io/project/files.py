@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import hashlib
 import os
 from collections.abc import Callable
@@ -11,19 +10,21 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-import numpy as np
 
 from srcore.burst import Burst
 from srcore.errors import InputError
 from srcore.estimates import Registration
 from srcore.io.atomic import atomic_write
 from srcore.io.pages import reading
+from srcore.io.project.migrations import from_version_1
+from srcore.io.project.schema import StoredRegistration, StoredSettings, from_stored, to_stored
+from srcore.io.project.stored_source import StoredSource
 from srcore.io.source import Source, open_burst
 from srcore.jobs import Job, Progress
 from srcore.settings import Settings
 
 SUFFIX = ".srgui"
-VERSION = 1
+VERSION = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +36,14 @@ class Project:
     registration: Registration | None = None
     view: dict[str, Any] = field(default_factory=dict)
     hashes: dict[str, str] = field(default_factory=dict)
+
+
+class _StoredProject(msgspec.Struct):
+    source: StoredSource
+    settings: StoredSettings
+    registration: StoredRegistration | None
+    view: dict[str, Any]
+    hashes: dict[str, str]
 
 
 class _Envelope(msgspec.Struct):
@@ -76,27 +85,6 @@ def _with_paths(project: Project, convert: Callable[[Path], Path]) -> Project:
     return replace(project, source=source, settings=settings, hashes=hashes)
 
 
-def _encode(value: object) -> object:
-    if isinstance(value, Path):
-        return value.as_posix()
-    if isinstance(value, np.generic):
-        return value.item()
-    assert isinstance(value, np.ndarray)
-    if value.shape == (3, 3) and value.dtype == float:
-        return value.tolist()
-    stored = value.astype("<f4" if value.dtype.kind == "f" else "<i8")
-    return {"type": stored.dtype.str, "shape": value.shape, "base64": base64.b64encode(stored.tobytes()).decode()}
-
-
-def _decode(kind: type, value: Any) -> object:
-    if kind is Path:
-        return Path(value)
-    if isinstance(value, list):
-        return np.array(value, float).reshape(3, 3)
-    dtype = {"<f4": np.float32, "<i8": np.int64}[value["type"]]
-    return np.frombuffer(base64.b64decode(value["base64"]), value["type"]).astype(dtype).reshape(value["shape"])
-
-
 def _checksum(text: bytes | msgspec.Raw) -> str:
     return hashlib.sha256(msgspec.json.format(bytes(text), indent=-1)).hexdigest()
 
@@ -109,7 +97,14 @@ def save_project(path: Path, project: Project, burst: Burst) -> Job[None]:
         return Path(os.path.relpath(file, folder)) if file.absolute().drive == folder.drive else file.absolute()
 
     project = _with_paths(replace(project, hashes=(yield from _hashed(files))), relative)
-    text = msgspec.json.encode(project, enc_hook=_encode)
+    stored = _StoredProject(
+        StoredSource.of(project.source),
+        to_stored(project.settings, StoredSettings),
+        to_stored(project.registration, StoredRegistration) if project.registration else None,
+        project.view,
+        project.hashes,
+    )
+    text = msgspec.json.encode(stored, enc_hook=lambda number: number.item())
     with atomic_write(path, files) as file:
         file.write(
             msgspec.json.format(msgspec.json.encode(_Envelope(VERSION, _checksum(text), msgspec.Raw(text))), indent=1)
@@ -125,7 +120,16 @@ def read_project(path: Path) -> Project:
             )
         if envelope.checksum != _checksum(envelope.project):
             raise ValueError("its checksum is wrong, so it has been altered")
-        project = msgspec.json.decode(envelope.project, type=Project, dec_hook=_decode)
+        stored = msgspec.json.decode(envelope.project, type=_StoredProject)
+        if envelope.srgui_project == 1 and stored.registration:
+            from_version_1(stored.registration)
+        project = Project(
+            stored.source.restored(),
+            from_stored(stored.settings, Settings),
+            from_stored(stored.registration, Registration) if stored.registration else None,
+            stored.view,
+            stored.hashes,
+        )
     return _with_paths(project, lambda file: Path(os.path.normpath(path.absolute().parent / file)))
 
 
