@@ -14,7 +14,8 @@ from pathlib import Path
 import PyInstaller.__main__
 
 HERE = Path(__file__).resolve().parent
-BUILD, DIST = HERE.parent / "build", HERE.parent / "dist"
+BUILD = HERE.parent / "build"
+DIST = HERE.parent / "dist"
 
 
 def freeze() -> Path:

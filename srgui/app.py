@@ -12,32 +12,32 @@ from PySide6.QtGui import QCloseEvent, QFileOpenEvent, QIcon
 from PySide6.QtWidgets import QApplication, QMessageBox, QTextBrowser, QVBoxLayout
 
 from srcore.reports.estimates import program_version
-from srgui.controllers.base import Desk
-from srgui.controllers.experimenting import Experimenting
-from srgui.controllers.marking import Marking
-from srgui.controllers.opening import Opening
-from srgui.controllers.plotting import Plotting
-from srgui.controllers.running import Running
-from srgui.controllers.saving import Saving
-from srgui.controllers.setting import Setting
-from srgui.controllers.viewing import Viewing
+from srgui.controllers.base import Context
+from srgui.controllers.experimenting import ExperimentController
+from srgui.controllers.marking import MarkingController
+from srgui.controllers.opening import OpenController
+from srgui.controllers.plotting import PlotController
+from srgui.controllers.running import RunController
+from srgui.controllers.saving import SaveController
+from srgui.controllers.setting import SettingsController
+from srgui.controllers.viewing import ViewController
 from srgui.resources_path import resource
 from srgui.views.dialogs import Dialog
 from srgui.views.theme import choose_theme, paint_plots
 from srgui.worker import Collector
 
 
-class App(Desk):
+class App(Context):
     def __init__(self) -> None:
         super().__init__()
-        self.running = Running(self)
-        self.setting = Setting(self)
-        self.viewing = Viewing(self, self.running)
-        self.marking = Marking(self, self.viewing)
-        self.plotting = Plotting(self, self.running)
-        self.saving = Saving(self, self.running)
-        self.opening = Opening(self, self.running, self.saving)
-        self.experimenting = Experimenting(self, self.saving)
+        self.running = RunController(self)
+        self.setting = SettingsController(self)
+        self.viewing = ViewController(self, self.running)
+        self.marking = MarkingController(self, self.viewing)
+        self.plotting = PlotController(self, self.running)
+        self.saving = SaveController(self, self.running)
+        self.opening = OpenController(self, self.running, self.saving)
+        self.experimenting = ExperimentController(self, self.saving)
         self._may_close = False
         self._collector = Collector(self)
         self.window.closing.connect(self._close)
@@ -65,7 +65,8 @@ class App(Desk):
         paint_plots(self.window)
 
     def _help(self) -> None:
-        dialog, text = Dialog(self.window, "First steps"), QTextBrowser()
+        dialog = Dialog(self.window, "First steps")
+        text = QTextBrowser()
         text.setMarkdown(resource("first-steps.md").read_text("utf-8"))
         QVBoxLayout(dialog).addWidget(text)
         dialog.resize(680, 620)
@@ -131,7 +132,8 @@ class _Application(QApplication):
 
     def _open_dropped(self) -> None:
         if self.app:
-            paths, self._dropped = self._dropped, ()
+            paths = self._dropped
+            self._dropped = ()
             self.app.opening.open(paths)
 
 

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from srcore.geometry import Array, Box, Grid, Point, Shape, magnification, translation
-from srcore.levels import Levels
+from srcore.levels import Levels, quantised
 
 
 @dataclass(frozen=True)
@@ -70,15 +70,7 @@ class Layer:
 
     def shades(self, box: Box, step: int) -> Array:
         """The same, as 8 bits between the levels."""
-        values, (low, high) = self.values(box, step), self.levels
-        if self.gamma:
-            values, low, high = (
-                cv2.sqrt(np.maximum(values - np.float32(max(low, 0)), 0)),
-                0,
-                math.sqrt(high - max(low, 0)),
-            )
-        gain = 255 / (high - low)
-        return cv2.addWeighted(cv2.patchNaNs(values, (low + high) / 2), gain, values, 0, -low * gain, dtype=cv2.CV_8U)
+        return quantised(self.values(box, step), self.levels, "8", self.gamma)
 
 
 def drawable(pixels: Array) -> Array:

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from srcore.burst import Burst
+from srcore.errors import InputError
 from srcore.estimates import Registration
 from srcore.geometry import Array, Box, Grid, translation
 from srcore.levels import Levels
@@ -20,6 +21,14 @@ def frame_layer(burst: Burst, k: int, levels: Levels | None) -> Layer:
     pixels = drawable(viewable(burst.read(k).pixels, burst.metadata))
     levels = levels or display_levels(pixels, burst.metadata.white)
     return Layer(pixels, Placement(burst.shape), levels, label=burst.metadata.unit, gamma=burst.metadata.linear)
+
+
+def frame_or_reason(burst: Burst, k: int, levels: Levels | None) -> Layer | str:
+    """The frame's layer, or why it cannot be read."""
+    try:
+        return frame_layer(burst, k, levels)
+    except InputError as error:
+        return str(error)
 
 
 def enlarged(frame: Layer, grid: Grid) -> Layer:
@@ -41,7 +50,8 @@ def thumbnail(frame: Layer, side: int) -> Array:
 
 def overlaid(frame: Layer, reference: Layer, dx: float, dy: float) -> Layer:
     """The frame in green, moved by a nudge, on the reference in magenta. Where they agree it is grey."""
-    whole, step = Box.of(frame.placement.shape), max(max(frame.placement.shape) // 1000, 1)
+    whole = Box.of(frame.placement.shape)
+    step = max(max(frame.placement.shape) // 1000, 1)
     greys = [
         np.atleast_3d(layer.shades(whole, step)).mean(-1)
         for layer in (reference, replace(frame, matrix=translation(dx, dy)))
@@ -73,7 +83,8 @@ def flow_arrows(registration: Registration, k: int) -> tuple[Array, float, float
     if (flow := registration.frames[k].flow) is None:
         return None
     stride = max(max(flow.shape[:2]) // 30, 1)
-    vectors, spacing = flow[::stride, ::stride], stride * registration.flow_step
+    vectors = flow[::stride, ::stride]
+    spacing = stride * registration.flow_step
     starts = np.dstack(np.meshgrid(*(np.arange(n) * spacing + 0.5 for n in vectors.shape[1::-1])))
     longest = float(np.linalg.norm(vectors, axis=-1).max())
     stretch = spacing / max(longest, 0.01)

@@ -86,7 +86,8 @@ class Session:
 
     def _apply(self, settings: Settings, settled: bool = True) -> None:
         self.unsaved |= settings != self.settings
-        self.settings, self._moving = settings, not settled
+        self.settings = settings
+        self._moving = not settled
         if settled:
             self._settled = settings
         self._tell("settings", "saved")
@@ -118,7 +119,8 @@ class Session:
         self._tell("estimates")
 
     def set_registration(self, registration: Registration, settings: Settings) -> None:
-        self.registration, self._registered_with = registration, settings
+        self.registration = registration
+        self._registered_with = settings
         self.show_estimates(registration)
 
     def set_result(self, result: Result, is_new: bool = True) -> None:
@@ -127,7 +129,8 @@ class Session:
         self._tell("result", "saved")
 
     def mark_saved(self, project_path: Path | None = None) -> None:
-        self.project_path, self.unsaved = project_path or self.project_path, False
+        self.project_path = project_path or self.project_path
+        self.unsaved = False
         self._tell("saved")
 
     @property
@@ -167,7 +170,8 @@ class Session:
 
     def pinned(self) -> Settings:
         """The settings with a fixed reference, so that places drawn on the selected frame keep their meaning."""
-        settings, known = self.settings, self.registration
+        settings = self.settings
+        known = self.registration
         if (known and known.reference == self.reference) or self.frame in settings.excluded:
             return replace(settings, reference=self.reference if self.reference not in settings.excluded else None)
         return replace(settings, reference=self.frame)
@@ -191,7 +195,8 @@ class Session:
     def including(self, frame: int, wanted: bool) -> Settings:
         """Ticking a frame that was dropped overrules the reason."""
         settings = self.settings
-        excluded, forced = set(settings.excluded) - {frame}, set(settings.forced) - {frame}
+        excluded = set(settings.excluded) - {frame}
+        forced = set(settings.forced) - {frame}
         if not wanted:
             excluded.add(frame)
         elif frame not in settings.excluded:

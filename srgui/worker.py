@@ -9,13 +9,18 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import count
-from typing import Any
+from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from srcore.jobs import Job, Progress
 
-_REPORT_INTERVAL = 0.1
+T = TypeVar("T")
+
+_REPORT_INTERVAL = 0.1  # seconds
+_STACK_BYTES = 16 * 2**20  # LAPACK overruns the default on macOS
+_COLLECT_MS = 500
+_TICKS_PER_FULL_PASS = 120
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,20 +55,21 @@ class Lane(QObject):
 
     def start(
         self,
-        job: Job[Any],
-        on_done: Callable[[Any], object],
+        job: Job[T],
+        on_done: Callable[[T], object],
         on_progress: Callable[[Progress], object] = lambda _: None,
     ) -> None:
+        """The job must hold all that it needs, and nothing that the GUI thread may change."""
         self._current = request = _Request(job, on_done, on_progress)
-        threading.stack_size(16 * 2**20)  # LAPACK overruns the default on macOS
+        threading.stack_size(_STACK_BYTES)
         self._thread = threading.Thread(target=self._work, args=(request, self._thread), name="srgui", daemon=True)
         self._thread.start()
         self.busy_changed.emit(True)
 
-    def call(self, task: Callable[[], Any], on_done: Callable[[Any], object]) -> None:
+    def call(self, task: Callable[[], T], on_done: Callable[[T], object]) -> None:
         """A short task with no progress."""
 
-        def job() -> Job[Any]:
+        def job() -> Job[T]:
             yield from ()
             return task()
 
@@ -81,14 +87,16 @@ class Lane(QObject):
     def _work(self, request: _Request, earlier: threading.Thread | None) -> None:
         if earlier:
             earlier.join()
-        last, stage = 0.0, ""
+        last = 0.0
+        stage = ""
         with closing(request.job) as job:
             try:
                 while request is self._current:
                     progress = next(job)
                     is_plain = type(progress) is Progress and progress.stage == stage
                     if progress.stage and not (is_plain and time.monotonic() - last < _REPORT_INTERVAL):
-                        last, stage = time.monotonic(), progress.stage
+                        last = time.monotonic()
+                        stage = progress.stage
                         self._reported.emit(request, "progress", progress)
             except StopIteration as end:
                 self._reported.emit(request, "done", [end.value])
@@ -117,8 +125,8 @@ class Collector(QTimer):
         gc.disable()
         self._ticks = count(1)
         self.timeout.connect(self._collect)
-        self.start(500)
+        self.start(_COLLECT_MS)
 
     def _collect(self) -> None:
         # A full pass takes long enough to be felt, so it is rare.
-        gc.collect(1 if next(self._ticks) % 120 else 2)
+        gc.collect(1 if next(self._ticks) % _TICKS_PER_FULL_PASS else 2)

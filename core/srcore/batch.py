@@ -31,7 +31,8 @@ def run_batch(sources: Sequence[Source], settings: Settings, folder: Path, suffi
     outcomes: list[Outcome] = []
     for number, source in enumerate(sources, 1):
         name = source.paths[0].absolute().stem
-        path, prefix = _unused(folder, name, suffix), f"{number}/{len(sources)} {name}: "
+        path = _unused(folder, name, suffix)
+        prefix = f"{number}/{len(sources)} {name}: "
         try:
             outcomes.append(Outcome(name, path, (yield from _prefixed(_one(source, settings, path), prefix))))
         except Exception as error:
@@ -44,7 +45,8 @@ def _prefixed(job: Job[str], prefix: str) -> Job[str]:
 
 
 def _unused(folder: Path, name: str, suffix: str) -> Path:
-    path, copy = folder / f"{name}-sr{suffix}", 1
+    path = folder / f"{name}-sr{suffix}"
+    copy = 1
     while path.exists() or path.with_suffix(".json").exists():
         copy += 1
         path = folder / f"{name}-sr-{copy}{suffix}"

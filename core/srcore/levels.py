@@ -1,7 +1,8 @@
-"""From a picture in its own units to whole numbers for export."""
+"""From a picture in its own units to whole numbers for the screen and for export."""
 
 from typing import Literal
 
+import cv2
 import numpy as np
 
 from srcore.burst import Metadata
@@ -9,6 +10,9 @@ from srcore.geometry import Array
 
 Depth = Literal["8", "16", "float"]
 Levels = tuple[float, float]
+
+GAMMA = 2.2
+_BAND_ROWS = 256  # converted at a time, to spare a float copy of a large picture
 
 
 def export_levels(image: Array, metadata: Metadata, depth: Depth) -> Levels:
@@ -29,14 +33,21 @@ def export_levels(image: Array, metadata: Metadata, depth: Depth) -> Levels:
 
 
 def quantised(image: Array, levels: Levels, depth: Depth, gamma: bool = False) -> Array:
-    """Rounded and clipped, never wrapped. `gamma` codes linear light for viewing."""
+    """Whole numbers for the screen or a file: rounded and clipped, never wrapped. NaN becomes mid-grey.
+
+    `gamma` codes linear light for viewing.
+    """
     if depth == "float":
         return image.astype(np.float32, copy=False)
-    dtype = np.uint8 if depth == "8" else np.uint16
-    (low, high), top = levels, np.iinfo(dtype).max
-    whole = np.empty(image.shape, dtype)
-    for start in range(0, len(image), 256):  # In bands, to spare a float copy of a large picture.
-        band = (image[start : start + 256].astype(np.float32) - low) * (top / (high - low))
-        band = band.clip(0, top)
-        whole[start : start + 256] = np.rint(top * (band / top) ** (1 / 2.2) if gamma else band)
+    whole = np.empty(image.shape, np.uint8 if depth == "8" else np.uint16)
+    low, high = levels
+    for start in range(0, len(image), _BAND_ROWS):
+        rows = slice(start, start + _BAND_ROWS)
+        share = np.subtract(image[rows], low, dtype=np.float32, order="C")
+        share *= np.float32(1 / (high - low))
+        share = cv2.patchNaNs(share.clip(0, 1, out=share), 0.5)
+        if gamma:
+            np.power(share, 1 / GAMMA, out=share)
+        share *= np.iinfo(whole.dtype).max
+        whole[rows] = np.rint(share, out=share)
     return whole

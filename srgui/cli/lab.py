@@ -59,5 +59,6 @@ def _bench(options: Namespace, needs: str) -> Bench:
     if options.inputs:
         burst = with_progress_bar(open_burst(source_from(options, options.inputs)))
         return Bench(settings_from(options, Settings()), burst)
-    simulation, settings = sample(), settings_from(options, Settings(zoom=4, reference=0))
+    simulation = sample()
+    settings = settings_from(options, Settings(zoom=4, reference=0))
     return Bench(settings, simulation.burst, truth=simulation.truth_for(settings))

@@ -28,7 +28,8 @@ def run_command_line(arguments: list[str]) -> int:
     try:
         if arguments and arguments[0] in COMMANDS:
             name, *rest = arguments
-            command, parser = import_module(f"srgui.cli.{name}"), Parser(f"srgui {name}", description=COMMANDS[name])
+            command = import_module(f"srgui.cli.{name}")
+            parser = Parser(f"srgui {name}", description=COMMANDS[name])
             command.declare(parser)
             return command.execute(parser.parse_args(rest))
         return _open_window(arguments)

@@ -67,7 +67,8 @@ def execute(options: Namespace) -> int:
 
 
 def _opened(options: Namespace) -> tuple[projects.Project, Burst]:
-    first, source = options.inputs[0], source_from(options, options.inputs)
+    first = options.inputs[0]
+    source = source_from(options, options.inputs)
     if first.suffix.lower() != projects.SUFFIX:
         settings = settings_from(options, Settings())
         return projects.Project(source, settings), with_progress_bar(open_burst(source))

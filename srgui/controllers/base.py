@@ -2,29 +2,25 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable
-from importlib import import_module
 from pathlib import Path
-from types import ModuleType
-from typing import Any
 
 from PySide6.QtCore import QObject, QSettings
 
 from srcore.errors import InputError
-from srcore.jobs import Job
 from srcore.settings import Settings
 from srgui.session import Session
 from srgui.views.main_window import MainWindow
 from srgui.worker import Lane
 
 
-class Desk(QObject):
+class Context(QObject):
     """The session, the window, the stored preferences and all the lanes."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.session, self.window = Session(), MainWindow()
+        self.session = Session()
+        self.window = MainWindow()
         self.preferences = QSettings(QSettings.Format.IniFormat, QSettings.Scope.UserScope, "srgui", "srgui")
         self.lanes: list[Lane] = []
         self.shown_lanes: list[Lane] = []
@@ -69,18 +65,3 @@ class Desk(QObject):
     def folder(self) -> Path:
         """Where file dialogs start."""
         return Path(str(self.preferences.value("folder", Path.home())))
-
-
-def engine(module: str, job: Callable[[Any], Job[Any]]) -> Job[Any]:
-    """A job from one of the engine's modules, which is imported on the worker: that takes half a second."""
-    return (yield from job(load_module(module)))
-
-
-def load_module(module: str) -> ModuleType:
-    # The whole engine comes in under one lock, so that no two threads import parts of it at once.
-    with _IMPORTING:
-        import_module("srcore.pipeline")
-        return import_module(f"srcore.{module}")
-
-
-_IMPORTING = threading.Lock()

@@ -12,21 +12,25 @@ from srcore.io.formats import READABLE_SUFFIXES
 from srcore.io.listing import list_bursts
 from srcore.io.source import Source
 from srcore.jobs import Job
-from srcore.lab import EXPERIMENTS, Bench, run_experiment
+from srcore.lab import EXPERIMENTS, Bench
 from srcore.lab.findings import Findings
 from srcore.parallel import in_background
-from srgui.controllers.base import Desk, engine, load_module
-from srgui.controllers.saving import Saving
+from srgui.controllers.base import Context
+from srgui.controllers.saving import SaveController
+from srgui.engine import Engine, engine_job
 from srgui.layers import Placement
 from srgui.views.dialogs import Field, FindingsDialog, Form, ask_destination, ask_files, ask_folder
 
 
-class Experimenting:
-    def __init__(self, desk: Desk, saving: Saving) -> None:
-        self.desk, self.session, self.window, self.saving = desk, desk.session, desk.window, saving
+class ExperimentController:
+    def __init__(self, context: Context, saving: SaveController) -> None:
+        self.context = context
+        self.session = context.session
+        self.window = context.window
+        self.saving = saving
         for name in EXPERIMENTS:
-            desk.bind(f"lab_{name}", partial(self._ask, name))
-        desk.bind("batch", self._ask_batch)
+            context.bind(f"lab_{name}", partial(self._ask, name))
+        context.bind("batch", self._ask_batch)
 
     def _ask(self, name: str) -> None:
         experiment = EXPERIMENTS[name]
@@ -41,7 +45,7 @@ class Experimenting:
                 ask_files(
                     self.window,
                     experiment.title,
-                    self.desk.folder,
+                    self.context.folder,
                     READABLE_SUFFIXES,
                     lambda paths: choose_file(answers, Bench(pictures=tuple(paths))),
                 )
@@ -65,7 +69,8 @@ class Experimenting:
         Form(self.window, experiment.title, text, fields, "Run").ask(choose_pictures)
 
     def _bench(self) -> Bench:
-        session, loaded = self.session, self.session.loaded
+        session = self.session
+        loaded = self.session.loaded
         assert loaded
         truth = loaded.simulation.truth_for(session.settings) if loaded.simulation else None
         visible = self.window.viewer.canvas.visible(Placement(loaded.burst.shape))
@@ -79,7 +84,7 @@ class Experimenting:
         )
 
     def _run(self, name: str, bench: Bench, answers: dict[str, Any]) -> None:
-        job = engine("lab", lambda _: run_experiment(name, bench, **answers))
+        job = engine_job(lambda engine: engine.run_experiment(name, bench, **answers))
         self.saving.start(job, partial(self._show, EXPERIMENTS[name].title))
 
     def _show(self, title: str, findings: Findings) -> None:
@@ -104,15 +109,18 @@ class Experimenting:
         fields = {"format": {"TIFF (float)": ".tif", "PNG": ".png", "JPEG": ".jpg"}}
         form = Form(self.window, "Batch", text, fields, "Choose the folder…")
         form.ask(
-            lambda answers: ask_folder(self.window, "Batch", self.desk.folder, partial(self.batch, answers["format"]))
+            lambda answers: ask_folder(
+                self.window, "Batch", self.context.folder, partial(self.batch, answers["format"])
+            )
         )
 
     def batch(self, suffix: str, folder: Path) -> None:
-        settings, results = self.session.settings.for_other_frames(), folder / "srgui results"
+        settings = self.session.settings.for_other_frames()
+        results = folder / "srgui results"
 
         def job() -> Job[Findings]:
             sources = [Source((path,)) for path in list_bursts(folder) if path != results]
-            outcomes = yield from load_module("batch").run_batch(sources, settings, results, suffix)
+            outcomes = yield from Engine().run_batch(sources, settings, results, suffix)
             rows = [(each.name, each.picture.name if each.picture else "failed", each.message) for each in outcomes]
             done = sum(bool(each.picture) for each in outcomes)
             return Findings(

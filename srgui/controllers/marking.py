@@ -8,16 +8,21 @@ from typing import Any
 from srcore.errors import InputError
 from srcore.geometry import Box, Point
 from srcore.settings import Nudge, Stroke
-from srgui.controllers.base import Desk, load_module
-from srgui.controllers.viewing import Viewing
+from srgui.controllers.base import Context
+from srgui.controllers.viewing import ViewController
+from srgui.engine import Engine
 from srgui.layers import Placement
 
 
-class Marking:
-    def __init__(self, desk: Desk, viewing: Viewing) -> None:
-        self.desk, self.session, self.viewing = desk, desk.session, viewing
-        self.viewer, self.overlays, controls = desk.window.viewer, desk.window.viewer.overlays, desk.window.controls
-        self._lane = desk.lane()
+class MarkingController:
+    def __init__(self, context: Context, viewing: ViewController) -> None:
+        self.context = context
+        self.session = context.session
+        self.viewing = viewing
+        self.viewer = context.window.viewer
+        self.overlays = context.window.viewer.overlays
+        controls = context.window.controls
+        self._lane = context.lane()
         self._shown: object = None
         self._path: list[Point] = []
         self.session.on("settings", "estimates", "frame", call=self._show)
@@ -34,7 +39,7 @@ class Marking:
         self.overlays.region_moved.connect(lambda box: self._change(region=self.session.moved(box, -1) & self._whole))
         self.overlays.corners_moved.connect(lambda points: self._change(corners=self.session.moved_points(points, -1)))
         controls.add_patch.clicked.connect(self._add_patch)
-        controls.auto_patches.clicked.connect(lambda: desk.edit(lambda: replace(self.session.settings, patches=())))
+        controls.auto_patches.clicked.connect(lambda: context.edit(lambda: replace(self.session.settings, patches=())))
         controls.area.on_chosen(self._choose_area)
 
     @property
@@ -43,10 +48,11 @@ class Marking:
 
     def _change(self, **changes: Any) -> None:
         self._shown = None  # If the change is refused, what was dragged must go back.
-        self.desk.edit(lambda: replace(self.session.pinned(), **changes))
+        self.context.edit(lambda: replace(self.session.pinned(), **changes))
 
     def _show(self) -> None:
-        session, settings = self.session, self.session.settings
+        session = self.session
+        settings = self.session.settings
         on_frame = bool(session.loaded) and self.viewer.mode == "frame"
         free = on_frame and not self.viewer.tool
         boxes = [self.session.moved(patch, 1) for patch in session.patches] if free else []
@@ -61,11 +67,12 @@ class Marking:
         self.overlays.show_strokes([s for s in settings.strokes if on_frame and s.frame in (None, session.frame)])
         self._lane.stop()
         if boxes and settings.patches:
-            burst, k = session.burst, session.frame
+            burst = session.burst
+            k = session.frame
 
             def flat() -> list[bool]:
                 try:
-                    return [load_module("inference.register.patches").is_flat(burst, k, box) for box in boxes]
+                    return [Engine().is_flat(burst, k, box) for box in boxes]
                 except InputError:  # The view says so already.
                     return []
 
@@ -90,7 +97,7 @@ class Marking:
 
     def _choose_area(self, kind: str) -> None:
         if kind == "whole":
-            self.desk.edit(lambda: replace(self.session.settings, region=None, corners=None))
+            self.context.edit(lambda: replace(self.session.settings, region=None, corners=None))
             return
         settings = self.session.settings
         box = self._middle_of_view(0.5, 8)
@@ -99,7 +106,8 @@ class Marking:
         self._change(region=box if kind == "region" else None, corners=corners if kind == "corners" else None)
 
     def _dragged(self, start: Point, now: Point, finished: bool) -> None:
-        settings, k = self.session.settings, self.session.frame
+        settings = self.session.settings
+        k = self.session.frame
         if self.viewer.tool == "mask":
             self._path += [(round(x - 0.5, 1), round(y - 0.5, 1)) for x, y in ([now] if self._path else [start, now])]
             stroke = Stroke(
@@ -108,7 +116,7 @@ class Marking:
             self.overlays.show_strokes([*(s for s in settings.strokes if s.frame in (None, k)), stroke])
             if finished:
                 self._path = []
-                self.desk.edit(lambda: replace(settings, strokes=(*settings.strokes, stroke)))
+                self.context.edit(lambda: replace(settings, strokes=(*settings.strokes, stroke)))
         elif self.viewer.tool == "nudge" and k != self.session.reference:
             before = next((n for n in settings.nudges if n.frame == k), Nudge(k, 0, 0))
             nudge = Nudge(k, round(before.dx + now[0] - start[0], 1), round(before.dy + now[1] - start[1], 1))
@@ -116,4 +124,4 @@ class Marking:
             self.viewing.refresh()
             if finished:
                 others = (n for n in settings.nudges if n.frame != k)
-                self.desk.edit(lambda: replace(settings, nudges=(*others, nudge), reference=self.session.reference))
+                self.context.edit(lambda: replace(settings, nudges=(*others, nudge), reference=self.session.reference))

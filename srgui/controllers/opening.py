@@ -19,33 +19,37 @@ from srcore.jobs import Job, Progress
 from srcore.lab import Parameter
 from srcore.settings import Settings
 from srcore.simulate import CAMERA_HELP, CAMERA_RANGES, Camera, sample, simulate
-from srgui.controllers.base import Desk
-from srgui.controllers.running import Running
-from srgui.controllers.saving import Saving
+from srgui.controllers.base import Context
+from srgui.controllers.running import RunController
+from srgui.controllers.saving import SaveController
 from srgui.session import Loaded
 from srgui.views.clip_dialog import ClipDialog
 from srgui.views.dialogs import Field, Form, ask_files, ask_folder
 from srgui.views.theme import paint_plots
 
-_SHORT_CLIP_FRAMES, _SHORT_CLIP_PIXELS = 300, 300_000_000
+_SHORT_CLIP_FRAMES = 300
+_SHORT_CLIP_PIXELS = 300_000_000
 _RECENT = 8
 
 
-class Opening:
-    def __init__(self, desk: Desk, running: Running, saving: Saving) -> None:
-        self.desk, self.running, self.saving = desk, running, saving
-        self.lane, self._scrubbing = desk.lane(shown=True), desk.lane()
-        window = desk.window
-        desk.bind(
-            "open", lambda: ask_files(window, "Open", desk.folder, (*READABLE_SUFFIXES, projects.SUFFIX), self.open)
+class OpenController:
+    def __init__(self, context: Context, running: RunController, saving: SaveController) -> None:
+        self.context = context
+        self.running = running
+        self.saving = saving
+        self.lane = context.lane(shown=True)
+        self._scrubbing = context.lane()
+        window = context.window
+        context.bind(
+            "open", lambda: ask_files(window, "Open", context.folder, (*READABLE_SUFFIXES, projects.SUFFIX), self.open)
         )
-        desk.bind(
-            "open_folder", lambda: ask_folder(window, "Open a folder", desk.folder, lambda path: self.open([path]))
+        context.bind(
+            "open_folder", lambda: ask_folder(window, "Open a folder", context.folder, lambda path: self.open([path]))
         )
-        desk.bind("sample", lambda: saving.unless_unsaved(lambda: self._load(_simulated(None, Camera(), 0))))
-        desk.bind("simulate", self._ask_camera)
+        context.bind("sample", lambda: saving.unless_unsaved(lambda: self._load(_simulated(None, Camera(), 0))))
+        context.bind("simulate", self._ask_camera)
         for name in ("masks", "dark", "flat"):
-            desk.bind(name, partial(self._ask_correction, name))
+            context.bind(name, partial(self._ask_correction, name))
         window.viewer.open_button.clicked.connect(window.commands["open"].trigger)
         window.viewer.sample_button.clicked.connect(window.commands["sample"].trigger)
         window.dropped.connect(self.open)
@@ -56,10 +60,10 @@ class Opening:
             self.saving.unless_unsaved(lambda: self._open(tuple(path.absolute() for path in paths)))
 
     def _open(self, paths: tuple[Path, ...]) -> None:
-        self.desk.window.banner.hide()
-        self.desk.preferences.setValue("folder", str(paths[0].parent))
+        self.context.window.banner.hide()
+        self.context.preferences.setValue("folder", str(paths[0].parent))
         if len(paths) == 1:
-            self.desk.preferences.setValue("recent", list(dict.fromkeys([str(paths[0]), *self._recent]))[:_RECENT])
+            self.context.preferences.setValue("recent", list(dict.fromkeys([str(paths[0]), *self._recent]))[:_RECENT])
         if paths[0].suffix.lower() == projects.SUFFIX:
             self.lane.start(projects.open_project(paths[0]), lambda opened: self._restore(paths[0], *opened))
         else:
@@ -67,17 +71,17 @@ class Opening:
 
     @property
     def _recent(self) -> list[str]:
-        return list(self.desk.preferences.value("recent", [], list))  # type: ignore[call-overload]
+        return list(self.context.preferences.value("recent", [], list))  # type: ignore[call-overload]
 
     def _list_recent(self) -> None:
-        menu = self.desk.window.menus["Open recent"]
+        menu = self.context.window.menus["Open recent"]
         menu.clear()
         for name in self._recent:
             menu.addAction(name.replace("&", "&&"), partial(self.open, [Path(name)]))
 
     def _choose(self, paths: tuple[Path, ...], clip: tuple[Path, VideoInfo] | None, channels: int) -> None:
         if clip:
-            dialog = ClipDialog(self.desk.window, *clip)
+            dialog = ClipDialog(self.context.window, *clip)
 
             def show(index: int) -> None:
                 self._scrubbing.call(
@@ -92,22 +96,22 @@ class Opening:
             show(0)
         elif channels > 1:
             fields = {"channel": {f"Channel {n}": n for n in range(channels)}}
-            form = Form(self.desk.window, "Choose a channel", "This stack has several channels.", fields, "Load")
+            form = Form(self.context.window, "Choose a channel", "This stack has several channels.", fields, "Load")
             form.ask(lambda answers: self._load(_from_files(Source(paths, **answers))))
         else:
             self._load(_from_files(Source(paths)))
 
     def _load(self, job: Job[Loaded]) -> None:
-        self.lane.start(job, self.desk.session.load)
+        self.lane.start(job, self.context.session.load)
 
     def _restore(self, path: Path, project: projects.Project, burst: Burst, changed: list[str]) -> None:
-        session = self.desk.session
+        session = self.context.session
         session.load(Loaded(path.stem, burst, project.source, settings=project.settings))
         session.mark_saved(path)
         self.saving.restore_view(project.view)
         if changed:
             names = ", ".join(changed[:5]) + ("…" if len(changed) > 5 else "")
-            self.desk.window.banner.show_message(
+            self.context.window.banner.show_message(
                 f"These inputs have changed since the project was saved: {names}. Run it again."
             )
         if project.registration:
@@ -115,7 +119,8 @@ class Opening:
             self.running.reconstruct(as_saved=True)
 
     def _ask_correction(self, name: str) -> None:
-        loaded, settings = self.desk.session.loaded, self.desk.session.settings
+        loaded = self.context.session.loaded
+        settings = self.context.session.settings
 
         def reload(paths: list[Path]) -> None:
             assert loaded and loaded.source
@@ -123,9 +128,9 @@ class Opening:
             self._load(_from_files(replace(loaded.source, **changes), settings))
 
         ask_files(
-            self.desk.window,
+            self.context.window,
             "Choose the masks" if name == "masks" else f"Choose a {name} frame, or a stack of them",
-            self.desk.folder,
+            self.context.folder,
             READABLE_SUFFIXES,
             reload,
         )
@@ -138,19 +143,20 @@ class Opening:
         fields |= {"pixel_box": False, "seed": Parameter(0, 0, 10**6, "chooses the motion and the noise")}
 
         def start(answers: dict[str, Any]) -> None:
-            own, seed = answers.pop("scene"), answers.pop("seed")
+            own = answers.pop("scene")
+            seed = answers.pop("seed")
 
             def load(paths: Sequence[Path | None]) -> None:
                 self.saving.unless_unsaved(lambda: self._load(_simulated(paths[0], Camera(**answers), seed)))
 
-            ask_files(self.desk.window, "Choose the scene", self.desk.folder, READABLE_SUFFIXES, load) if own else load(
-                [None]
-            )
+            ask_files(
+                self.context.window, "Choose the scene", self.context.folder, READABLE_SUFFIXES, load
+            ) if own else load([None])
 
         text = (
             "Photograph a picture with an imaginary camera, so that the truth is known. The defaults are the paper's."
         )
-        Form(self.desk.window, "Simulate a burst", text, fields, "Simulate").ask(start)
+        Form(self.context.window, "Simulate a burst", text, fields, "Simulate").ask(start)
 
 
 def _what_to_ask(paths: tuple[Path, ...]) -> tuple[tuple[Path, VideoInfo] | None, int]:

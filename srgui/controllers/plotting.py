@@ -12,23 +12,29 @@ from srcore.estimates import FrameEstimate, Hyperparameters, Registration
 from srcore.geometry import Box, Point
 from srcore.results import Measurement
 from srcore.trace import Snapshot
-from srgui.controllers.base import Desk, engine, load_module
-from srgui.controllers.running import Running
+from srgui.controllers.base import Context
+from srgui.controllers.running import RunController
+from srgui.engine import Engine, engine_job
 from srgui.layers import Placement
 
 _COLUMNS = ("frame", "weight", "shift x (px)", "shift y (px)", "rotation (°)", "scale", "gain", "note")
 
 
-class Plotting:
-    def __init__(self, desk: Desk, running: Running) -> None:
-        self.desk, self.session, self.window = desk, desk.session, desk.window
-        window, session = self.window, self.session
-        self._exploring, self._measuring, self._lane = desk.lane(shown=True), desk.lane(shown=True), desk.lane()
+class PlotController:
+    def __init__(self, context: Context, running: RunController) -> None:
+        self.context = context
+        self.session = context.session
+        self.window = context.window
+        window = self.window
+        session = self.session
+        self._exploring = context.lane(shown=True)
+        self._measuring = context.lane(shown=True)
+        self._lane = context.lane()
         self._explored: object = None
         # Iterations can come faster than the plots can be drawn.
         self._drawing: Iterator[None] = iter(())
         self._is_due = False
-        self._timer = QTimer(desk, interval=100)
+        self._timer = QTimer(context, interval=100)
         self._timer.timeout.connect(self._tick)
         session.on("estimates", "frame", "result", call=self._schedule)
         session.on("burst", call=self._new_burst)
@@ -38,7 +44,7 @@ class Plotting:
         window.table.clicked.connect(lambda index: session.select(index.row()))
         window.explorer.name.on_chosen(lambda _: self._show())
         window.explorer.chosen.connect(
-            lambda name, value: desk.edit(lambda: replace(session.settings, **{name: value}))
+            lambda name, value: context.edit(lambda: replace(session.settings, **{name: value}))
         )
         window.viewer.canvas.view.dragged.connect(self._dragged)
         window.viewer.tool_changed.connect(lambda: window.viewer.overlays.sketch([]))
@@ -70,7 +76,9 @@ class Plotting:
         self.window.viewer.overlays.sketch([])
 
     def _show(self) -> None:
-        window, session, panel = self.window, self.session, self.window.panels.currentWidget()
+        window = self.window
+        session = self.session
+        panel = self.window.panels.currentWidget()
         known = session.estimates
         if panel is window.convergence:
             self._drawing = window.convergence.drawing(session.trace, known, session.frame, self._truth())
@@ -82,16 +90,18 @@ class Plotting:
             )
             window.table.selectRow(session.frame)
         elif panel is window.phases and (done := session.registration):
-            centre, k = window.viewer.canvas.visible(Placement(session.burst.shape)).centre, session.frame
+            centre = window.viewer.canvas.visible(Placement(session.burst.shape)).centre
+            k = session.frame
             self._lane.call(
-                lambda: load_module("inference.diagnostics.inspection").sample_phases(done, centre),
+                lambda: Engine().sample_phases(done, centre),
                 lambda found: window.phases.show_phases(done.used, found, k),
             )
         elif panel is window.phases:
             window.phases.show_phases([], np.empty((0, 2)), 0)
 
     def _truth(self) -> Snapshot | None:
-        loaded, known = self.session.loaded, self.session.estimates
+        loaded = self.session.loaded
+        known = self.session.estimates
         if not (loaded and loaded.simulation and known):
             return None
         simulation = loaded.simulation
@@ -101,21 +111,26 @@ class Plotting:
         return Snapshot.of("", replace(known, frames=frames, values=values))
 
     def _explore(self) -> None:
-        burst, result, name = self.session.burst, self.session.result, self.window.explorer.name.currentData()
+        burst = self.session.burst
+        result = self.session.result
+        name = self.window.explorer.name.currentData()
         if result and result.settings.removes_blur and self._explored != (result.registration, name):
             self._explored = result.registration, name
-            job = engine(
-                "inference.diagnostics.explore",
-                lambda explore: explore.evidence_curve(burst, result.settings, result.registration, name),
+            job = engine_job(
+                lambda engine: engine.evidence_curve(burst, result.settings, result.registration, name),
             )
             self._exploring.start(job, self.window.explorer.show_curve)
 
     def _dragged(self, start: Point, now: Point, finished: bool) -> None:
-        window, result, tool = self.window, self.session.result, self.window.viewer.tool
+        window = self.window
+        result = self.session.result
+        tool = self.window.viewer.tool
         if tool not in ("mean", "line") or not result:
             return
-        burst, placement = self.session.burst, Placement.of(result.grid)
-        box, unit = placement.box_between(start, now), burst.metadata.unit
+        burst = self.session.burst
+        placement = Placement.of(result.grid)
+        box = placement.box_between(start, now)
+        unit = burst.metadata.unit
         x, y, width, height = placement.rectangle(box)
         outline = [(x, y), (x + width, y), (x + width, y + height), (x, y + height), (x, y)]
         window.viewer.overlays.sketch(outline if tool == "mean" else [start, now])
@@ -123,12 +138,12 @@ class Plotting:
             return
         window.panels.setCurrentWidget(window.measurements)
         if tool == "mean":
-            job = engine("inference.diagnostics.measure", lambda measure: measure.region_mean(burst, result, box))
+            job = engine_job(lambda engine: engine.region_mean(burst, result, box))
             self._measuring.start(job, lambda found: self._show_mean(box, found, unit))
         else:
             ends = placement.pixel_at(start), placement.pixel_at(now)
             self._measuring.call(
-                lambda: load_module("inference.diagnostics.measure").line_profile(result, *ends),
+                lambda: Engine().line_profile(result, *ends),
                 lambda found: window.measurements.show_profile(found, unit),
             )
 
@@ -141,10 +156,12 @@ class Plotting:
 
 
 def _row(known: Registration, k: int) -> tuple[object, ...]:
-    frame, centre = known.frames[k], known.centre
+    frame = known.frames[k]
+    centre = known.centre
     if not frame.used:
         return k, 0, *[""] * 5, frame.reason
-    (x, y), (xx, _, yy) = frame.shift(centre), frame.shift_covariance
+    x, y = frame.shift(centre)
+    xx, _, yy = frame.shift_covariance
     turn = f"{frame.rotation(centre):.3f} ± {frame.rotation_error:.3f}"
     return (
         k,

@@ -15,36 +15,41 @@ from srcore.jobs import Iteration, Job, Progress, TileDone
 from srcore.results import Result, Verdict
 from srcore.settings import Settings, Stage
 from srcore.trace import Trace
-from srgui.controllers.base import Desk, engine, load_module
+from srgui.controllers.base import Context
+from srgui.engine import Engine, engine_job
 from srgui.layers import Placement
 
 _PREVIEW_SIDE = 256
 _EAGER_PIXELS = 4_000_000  # larger results get their error map only when it is asked for
 
 
-class Running(QObject):
+class RunController(QObject):
     """`draft` is a picture on its way: a preview or the tiles so far, with its settings and where it lies."""
 
     began = Signal(object)
     draft_changed = Signal()
 
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk)
-        self.desk, self.session = desk, desk.session
-        self.lane, self._warming = desk.lane(shown=True), desk.lane()
-        self._previewing, self._looking = desk.lane(), desk.lane()
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.context = context
+        self.session = context.session
+        self.lane = context.lane(shown=True)
+        self._warming = context.lane()
+        self._previewing = context.lane()
+        self._looking = context.lane()
         self.draft: tuple[Settings, Box, Array] | None = None
-        self._has_run, self._preview_is_due = False, False
+        self._has_run = False
+        self._preview_is_due = False
         self._acted_on: Settings | None = None
         self._looked_at = self.session.settings
-        desk.bind("run", self.run)
-        desk.bind("stop", desk.stop)
+        context.bind("run", self.run)
+        context.bind("stop", context.stop)
         self.session.on("burst", call=self._new_burst)
         self.session.on("settings", call=self._settings_changed)
 
     def warm_up(self) -> None:
         """The first launch compiles the kernels; later ones only load them."""
-        status = self.desk.window.status
+        status = self.context.window.status
         status.show_idle("Preparing the engine (about 10 seconds, the first time only)…")
 
         def ready(_: None) -> None:
@@ -52,23 +57,26 @@ class Running(QObject):
             if status.stage.text().startswith("Preparing"):
                 status.show_idle()
 
-        self._warming.start(engine("pipeline", lambda pipeline: pipeline.warm_up()), ready)
+        self._warming.start(engine_job(lambda engine: engine.warm_up()), ready)
 
     def _new_burst(self) -> None:
         for lane in (self.lane, self._previewing):
             lane.stop()
-        self.draft, self._has_run, self._acted_on = None, False, self.session.settings
+        self.draft = None
+        self._has_run = False
+        self._acted_on = self.session.settings
         self.began.emit(Trace())
         self._look()
 
     def _look(self) -> None:
         """Choose the reference and place the patches, so that they can be seen before a run."""
-        burst, settings = self.session.burst, self.session.settings
+        burst = self.session.burst
+        settings = self.session.settings
         self._looked_at = settings
 
         def job() -> Job[Registration | None]:
             try:
-                return (yield from load_module("pipeline").first_look(burst, replace(settings, patches=())))
+                return (yield from Engine().first_look(burst, replace(settings, patches=())))
             except InputError:  # Run will say why.
                 return None
 
@@ -82,7 +90,8 @@ class Running(QObject):
         self._looking.start(job(), show)
 
     def _settings_changed(self) -> None:
-        session, settings = self.session, self.session.settings
+        session = self.session
+        settings = self.session.settings
         if not session.loaded or settings == self._acted_on:
             return
         self.lane.stop()
@@ -91,7 +100,7 @@ class Running(QObject):
         self._acted_on = settings if session.is_settled else None
         if not session.is_settled:
             return
-        if self._has_run and self.desk.window.controls.live.isChecked():
+        if self._has_run and self.context.window.controls.live.isChecked():
             self.run(session.starting_point)
         elif self._has_run and session.reusable_registration:
             self.reconstruct()
@@ -100,13 +109,15 @@ class Running(QObject):
 
     def _visible(self, settings: Settings) -> Box:
         placement = Placement.of(settings.grid(self.session.burst.shape))
-        box = self.desk.window.viewer.canvas.visible(placement)
+        box = self.context.window.viewer.canvas.visible(placement)
         return box if box.area else Box.of(placement.shape)
 
     def _preview(self) -> None:
         """While a slider moves, each preview is allowed to finish, and then the newest value is taken."""
         self._preview_is_due = self._previewing.is_busy
-        burst, settings, registration = self.session.burst, self.session.settings, self.session.reusable_registration
+        burst = self.session.burst
+        settings = self.session.settings
+        registration = self.session.reusable_registration
         if self._preview_is_due or not registration:
             return
         visible = self._visible(settings)
@@ -118,9 +129,7 @@ class Running(QObject):
             if self._preview_is_due:
                 self._preview()
 
-        self._previewing.start(
-            engine("pipeline", lambda pipeline: pipeline.preview(burst, settings, registration, box)), show
-        )
+        self._previewing.start(engine_job(lambda engine: engine.preview(burst, settings, registration, box)), show)
 
     def _show_draft(self, draft: tuple[Settings, Box, Array] | None) -> None:
         self.draft = draft
@@ -128,10 +137,13 @@ class Running(QObject):
 
     def run(self, start: Registration | None = None) -> None:
         session = self.session
-        burst, settings = session.burst, session.settings
+        burst = session.burst
+        settings = session.settings
         self._looking.stop()
         self._warming.stop()
-        earlier, session.trace, self._acted_on = session.trace, Trace(), settings
+        earlier = session.trace
+        session.trace = Trace()
+        self._acted_on = settings
         self.began.emit(earlier)
 
         def record(progress: Progress) -> None:
@@ -144,14 +156,17 @@ class Running(QObject):
             self.reconstruct()
 
         self._has_run = True
-        self.lane.start(
-            engine("pipeline", lambda pipeline: pipeline.register(burst, settings, start)), registered, record
-        )
+        self.lane.start(engine_job(lambda engine: engine.register(burst, settings, start)), registered, record)
 
     def reconstruct(self, as_saved: bool = False) -> None:
-        session, viewer = self.session, self.desk.window.viewer
-        burst, settings, registration = session.burst, session.settings, session.registration
-        first, self._has_run = self._visible(settings), True
+        session = self.session
+        viewer = self.context.window.viewer
+        burst = session.burst
+        settings = session.settings
+        registration = session.registration
+        assert registration
+        first = self._visible(settings)
+        self._has_run = True
         if not session.result and not as_saved and viewer.tab == "Frame":
             viewer.show_tab("Compare")
             if settings.region or settings.corners:
@@ -169,7 +184,7 @@ class Running(QObject):
             self._previewing.stop()
             self.draft = None
             session.set_result(result, is_new=not as_saved)
-            self.lane.start(engine("pipeline", lambda pipeline: pipeline.assess(burst, result)), judged)
+            self.lane.start(engine_job(lambda engine: engine.assess(burst, result)), judged)
 
         def judged(verdict: Verdict | None) -> None:
             assert session.result
@@ -177,11 +192,12 @@ class Running(QObject):
             if session.result.image.shape[0] * session.result.image.shape[1] <= _EAGER_PIXELS:
                 self.find_errors()
 
-        job = engine("pipeline", lambda pipeline: pipeline.reconstruct(burst, settings, registration, first=first))
+        job = engine_job(lambda engine: engine.reconstruct(burst, settings, registration, first=first))
         self.lane.start(job, done, tile)
 
     def find_errors(self) -> None:
-        burst, result = self.session.burst, self.session.result
+        burst = self.session.burst
+        result = self.session.result
         if result and result.settings.removes_blur and not result.uncertainty and not self.lane.is_busy:
-            job = engine("pipeline", lambda pipeline: pipeline.with_uncertainty(burst, result))
+            job = engine_job(lambda engine: engine.with_uncertainty(burst, result))
             self.lane.start(job, lambda whole: self.session.set_result(whole, is_new=False))

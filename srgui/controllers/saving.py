@@ -18,31 +18,35 @@ from srcore.levels import Depth
 from srcore.parallel import in_background
 from srcore.reports.outputs import OUTPUTS, Run
 from srcore.results import Result
+from srcore.trace import Trace
 from srgui.cli.options import equivalent_command
-from srgui.controllers.base import Desk, load_module
-from srgui.controllers.running import Running
+from srgui.controllers.base import Context
+from srgui.controllers.running import RunController
+from srgui.engine import Engine
 from srgui.session import Loaded
 from srgui.views.dialogs import Form, ask_destination
 
 _Button = QMessageBox.StandardButton
 
 
-class Saving:
-    def __init__(self, desk: Desk, running: Running) -> None:
-        self.desk, self.session, self.running = desk, desk.session, running
-        self._lanes = [desk.lane(shown=True)]
+class SaveController:
+    def __init__(self, context: Context, running: RunController) -> None:
+        self.context = context
+        self.session = context.session
+        self.running = running
+        self._lanes = [context.lane(shown=True)]
         self._simulated_sources: dict[Loaded, Source] = {}
-        desk.bind("save", self.save)
-        desk.bind("save_as", lambda: self.save(ask=True))
-        desk.bind("copy_command", self._copy_command)
-        desk.bind("export_depth", self._ask_depth)
+        context.bind("save", self.save)
+        context.bind("save_as", lambda: self.save(ask=True))
+        context.bind("copy_command", self._copy_command)
+        context.bind("export_depth", self._ask_depth)
         for name in OUTPUTS:
-            desk.bind(f"export_{name}", partial(self._ask_export, name))
+            context.bind(f"export_{name}", partial(self._ask_export, name))
 
     def start(self, job: Job[Any], then: Callable[[Any], object]) -> None:
         """One write never replaces another."""
         if not (lane := next((lane for lane in self._lanes if not lane.is_busy), None)):
-            self._lanes.append(lane := self.desk.lane(shown=True))
+            self._lanes.append(lane := self.context.lane(shown=True))
         lane.start(job, then)
 
     @property
@@ -60,7 +64,7 @@ class Saving:
             "Unsaved work",
             "Save this work as a project first?",
             _Button.Save | _Button.Discard | _Button.Cancel,
-            self.desk.window,
+            self.context.window,
         )
         answers = {_Button.Save: lambda: self.save(then=then), _Button.Discard: then}
         box.finished.connect(lambda _: answers.get(box.standardButton(box.clickedButton()), lambda: None)())
@@ -68,12 +72,12 @@ class Saving:
         box.open()
 
     def suggestion(self, ending: str = "") -> Path:
-        return self.desk.folder / ((self.session.loaded.name if self.session.loaded else "srgui") + ending)
+        return self.context.folder / ((self.session.loaded.name if self.session.loaded else "srgui") + ending)
 
     def save(self, ask: bool = False, then: Callable[[], object] = lambda: None) -> None:
         if ask or not self.session.project_path:
             ask_destination(
-                self.desk.window,
+                self.context.window,
                 "Save the project",
                 self.suggestion(),
                 [projects.SUFFIX],
@@ -83,8 +87,11 @@ class Saving:
             self.save_to(self.session.project_path, then)
 
     def save_to(self, path: Path, then: Callable[[], object] = lambda: None) -> None:
-        session, viewer = self.session, self.desk.window.viewer
-        loaded, settings, result = session.loaded, session.settings, session.result
+        session = self.session
+        viewer = self.context.window.viewer
+        loaded = session.loaded
+        settings = session.settings
+        result = session.result
         registration = result.registration if result and not session.is_outdated else None
         view = {
             "tab": viewer.tab,
@@ -93,30 +100,33 @@ class Saving:
             "range": viewer.canvas.view.viewRange(),
         }
 
-        def job() -> Job[None]:
-            assert loaded
+        assert loaded
+        known = loaded.source or self._simulated_sources.get(loaded)
+
+        def job() -> Job[Source]:
             check_suffix(path, (projects.SUFFIX,))
-            source, burst = loaded.source, loaded.burst
+            source = known
             if not source:
                 assert loaded.simulation
-                if not (source := self._simulated_sources.get(loaded)):
-                    source = Source(tuple((yield from save_simulation(_unused_folder(path), loaded.simulation))))
-                    self._simulated_sources = {loaded: source}
-                burst = yield from open_burst(source)
+                source = Source(tuple((yield from save_simulation(_unused_folder(path), loaded.simulation))))
+            burst = loaded.burst if loaded.source else (yield from open_burst(source))
             yield from projects.save_project(path, projects.Project(source, settings, registration, view), burst)
+            return source
 
-        def saved(_: None) -> None:
+        def saved(source: Source) -> None:
+            if not loaded.source:
+                self._simulated_sources = {loaded: source}
             if session.loaded is loaded:
                 session.project_path = path
                 if session.settings == settings:
                     session.mark_saved()
-            self.desk.window.status.show_idle(f"Saved {path.name}")
+            self.context.window.status.show_idle(f"Saved {path.name}")
             then()
 
         self.start(job(), saved)
 
     def restore_view(self, view: dict[str, Any]) -> None:
-        viewer = self.desk.window.viewer
+        viewer = self.context.window.viewer
         self.session.select(view.get("frame", 0))
         viewer.show_tab(view.get("tab", "Result"))
         viewer.colours.show_value(view.get("colours", "grey"))
@@ -128,24 +138,25 @@ class Saving:
         loaded = self.session.loaded
         assert loaded and loaded.source
         QApplication.clipboard().setText(equivalent_command(loaded.source, self.session.settings))
-        self.desk.window.status.show_idle("The command is on the clipboard")
+        self.context.window.status.show_idle("The command is on the clipboard")
 
     def _ask_depth(self) -> None:
         fields = {"depth": {"8 bits": "8", "16 bits": "16", "Float, in the input's units": "float"}}
         text = "Export alone writes PNG as deep as the frames, and TIFF as float."
-        Form(self.desk.window, "Export the picture", text, fields, "Choose a file…").ask(
+        Form(self.context.window, "Export the picture", text, fields, "Choose a file…").ask(
             lambda answers: self._ask_export("output", answers["depth"])
         )
 
     def _ask_export(self, name: str, depth: Depth | None = None) -> None:
-        output, start = OUTPUTS[name], self.suggestion("-sr" if name == "output" else "-" + name.replace("_", "-"))
+        output = OUTPUTS[name]
+        start = self.suggestion("-sr" if name == "output" else "-" + name.replace("_", "-"))
         suffixes = [
             s
             for s in output.suffixes
             if s not in (".tiff", ".jpeg", ".fit") and not (depth == "float" and s in (".png", ".jpg"))
         ]
         ask_destination(
-            self.desk.window,
+            self.context.window,
             f"Export: {output.title.lower()}",
             start,
             suffixes,
@@ -153,8 +164,11 @@ class Saving:
         )
 
     def export(self, name: str, path: Path, depth: Depth | None = None) -> None:
-        session, output = self.session, OUTPUTS[name]
-        burst, shown, trace = session.burst, session.result, session.trace
+        session = self.session
+        output = OUTPUTS[name]
+        burst = session.burst
+        shown = session.result
+        trace = Trace(session.trace)  # A copy, since a run may add to it meanwhile.
         assert shown
 
         def job(result: Result) -> Job[None]:
@@ -162,14 +176,14 @@ class Saving:
             if not result.uncertainty and (
                 output.needs_uncertainty or (name == "html" and result.settings.removes_blur)
             ):
-                result = yield from load_module("pipeline").with_uncertainty(burst, result)
+                result = yield from Engine().with_uncertainty(burst, result)
             yield from in_background(
                 f"Writing {path.name}", lambda: output.write(path, Run(burst, result, trace, depth))
             )
 
         def written(_: None) -> None:
-            self.desk.preferences.setValue("folder", str(path.parent))
-            self.desk.window.status.show_idle(f"Wrote {path.name}")
+            self.context.preferences.setValue("folder", str(path.parent))
+            self.context.window.status.show_idle(f"Wrote {path.name}")
 
         self.start(job(shown), written)
 

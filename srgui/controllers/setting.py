@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
-from srcore.errors import InputError
+from srcore.burst import Burst
 from srcore.estimates import Hyperparameters, spread
+from srcore.geometry import Array
 from srcore.io.potentials import SUFFIX
 from srcore.jobs import Job, Progress
 from srcore.lab import EXPERIMENTS
 from srcore.reports.outputs import OUTPUTS
 from srgui import pictures
-from srgui.controllers.base import Desk
+from srgui.controllers.base import Context
+from srgui.layers import Layer
 from srgui.views.dialogs import ask_files
 from srgui.views.frames import THUMBNAIL
 
@@ -20,23 +22,41 @@ _UNKNOWN = Hyperparameters(0.04, 1.5, 0.01, 2.0)
 _MOST_THUMBNAILS = 1000
 
 
-class Setting:
-    def __init__(self, desk: Desk) -> None:
-        self.desk, self.session, self.window = desk, desk.session, desk.window
-        session, frames, controls = self.session, self.window.frames, self.window.controls
-        self._lane = desk.lane()
+@dataclass(frozen=True, eq=False)
+class _Thumbnail(Progress):
+    """Of frame number `done`."""
+
+    pixels: Array
+
+
+def _thumbnails(burst: Burst) -> Job[None]:
+    for k in spread(list(range(len(burst))), _MOST_THUMBNAILS):
+        layer = pictures.frame_or_reason(burst, k, None)
+        if isinstance(layer, Layer):  # Selecting any other frame shows the reason.
+            yield _Thumbnail("Thumbnails", k, len(burst), pictures.thumbnail(layer, THUMBNAIL))
+
+
+class SettingsController:
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.session = context.session
+        self.window = context.window
+        session = self.session
+        frames = self.window.frames
+        controls = self.window.controls
+        self._lane = context.lane()
         session.on("burst", call=self._new_burst)
         session.on("settings", "estimates", call=self._show_settings)
         session.on("burst", "saved", "result", call=self._show_commands)
         session.on("frame", call=lambda: frames.show_selected(session.frame))
         controls.changed.connect(self._change)
-        controls.preset.on_chosen(lambda name: desk.edit(lambda: session.settings.with_preset(name)))
+        controls.preset.on_chosen(lambda name: context.edit(lambda: session.settings.with_preset(name)))
         frames.selected.connect(session.select)
-        frames.ticked.connect(lambda k, wanted: desk.edit(lambda: session.including(k, wanted)))
-        frames.make_reference.clicked.connect(lambda: desk.edit(session.with_selected_reference))
+        frames.ticked.connect(lambda k, wanted: context.edit(lambda: session.including(k, wanted)))
+        frames.make_reference.clicked.connect(lambda: context.edit(session.with_selected_reference))
         frames.auto_reference.clicked.connect(lambda: self._change({"reference": None}, True))
-        desk.bind("undo", session.undo)
-        desk.bind("redo", session.redo)
+        context.bind("undo", session.undo)
+        context.bind("redo", session.redo)
         self._show_settings()
         self._show_commands()
         self.window.commands["stop"].setEnabled(False)
@@ -48,43 +68,37 @@ class Setting:
             ask_files(
                 self.window,
                 title,
-                self.desk.folder,
+                self.context.folder,
                 [SUFFIX],
                 lambda paths: self._change(changes | {"prior_file": str(paths[0])}, True),
             )
         else:
             changes = {"prior_file": None, **changes} if "prior" in changes else changes
             self.window.banner.hide()
-            self.desk.edit(lambda: replace(self.session.settings, **changes), settled)
+            self.context.edit(lambda: replace(self.session.settings, **changes), settled)
 
     def _new_burst(self) -> None:
-        burst, frames = self.session.burst, self.window.frames
+        burst = self.session.burst
+        frames = self.window.frames
         frames.show_frames(burst.labels, burst.shape)
-        made: dict[int, Any] = {}
 
-        def thumbnails() -> Job[None]:
-            for k in spread(list(range(len(burst))), _MOST_THUMBNAILS):
-                try:
-                    made[k] = pictures.thumbnail(pictures.frame_layer(burst, k, None), THUMBNAIL)
-                except InputError:  # Selecting the frame shows the reason.
-                    continue
-                yield Progress("Thumbnails", k, len(burst))
+        def show(progress: Progress) -> None:
+            if isinstance(progress, _Thumbnail):
+                frames.show_thumbnail(progress.done, progress.pixels)
 
-        def show(_: object) -> None:
-            while made:
-                frames.show_thumbnail(*made.popitem())
-
-        self._lane.start(thumbnails(), show, show)
+        self._lane.start(_thumbnails(burst), lambda _: None, show)
 
     def _show_settings(self) -> None:
-        session, settings = self.session, self.session.settings
+        session = self.session
+        settings = self.session.settings
         size = "{1}×{0}".format(*settings.grid(session.burst.shape).shape) if session.loaded else ""
         learned = session.estimates.at(settings).values if session.estimates else _UNKNOWN
         self.window.controls.show_settings(settings, learned, size)
         self.window.frames.show_state(settings, session.estimates, session.reference)
 
     def _show_commands(self) -> None:
-        session, loaded = self.session, self.session.loaded
+        session = self.session
+        loaded = self.session.loaded
         needs_frames = [f"lab_{name}" for name, experiment in EXPERIMENTS.items() if experiment.needs == "frames"]
         for names, enabled in (
             (["run", "save", "save_as", "fit", "zoom_in", "zoom_out", *needs_frames], loaded),

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QTimer
 
-from srcore.errors import InputError
 from srcore.geometry import Array, Box, Grid, Point
 from srcore.levels import Levels
 from srcore.results import Result
 from srgui import pictures
-from srgui.controllers.base import Desk, engine, load_module
-from srgui.controllers.running import Running
+from srgui.controllers.base import Context
+from srgui.controllers.running import RunController
+from srgui.engine import Engine, engine_job
 from srgui.layers import Layer, Placement
 
 _RUN_FIRST = "Press Run to see this."
@@ -28,22 +29,30 @@ _NOTES = {
     "weights": "How much each pixel of this frame counted: yellow fully, blue not at all.",
     "plausible": "Pictures that explain the frames about equally well. Trust only what stays the same.",
 }
-_LARGEST_SIDE = 1500  # of what is computed for a view, about its middle
+_LARGEST_SIDE = 1500  # output pixels that are computed for a view, about its middle
+_LARGEST_PLAUSIBLE_SIDE = 400  # the same for plausible pictures, each of which is a solve
+_TURN_MS = 250  # how long each picture stays while blinking or playing
+_PAN_REST_MS = 400  # how long the view must rest before it is computed again
+_ZOOM_STEP = 1.5
 
 
-class Viewing:
-    def __init__(self, desk: Desk, running: Running) -> None:
-        self.desk, self.session, self.running = desk, desk.session, running
-        self.viewer, self.canvas = desk.window.viewer, desk.window.viewer.canvas
-        self._lane, self._slow = desk.lane(), desk.lane(shown=True)
+class ViewController:
+    def __init__(self, context: Context, running: RunController) -> None:
+        self.context = context
+        self.session = context.session
+        self.running = running
+        self.viewer = context.window.viewer
+        self.canvas = context.window.viewer.canvas
+        self._lane = context.lane()
+        self._slow = context.lane(shown=True)
         self._levels: Levels | None = None
         self._reference: tuple[int, Layer] | None = None
         self._turns: list[Layer] = []
         self.nudge: Point | None = None
-        self._clock = QTimer(desk, interval=250)
+        self._clock = QTimer(context, interval=_TURN_MS)
         self._clock.timeout.connect(self._tick)
         self._clock.start()
-        self._panned = QTimer(desk, interval=400, singleShot=True)
+        self._panned = QTimer(context, interval=_PAN_REST_MS, singleShot=True)
         self._panned.timeout.connect(self._view_moved)
         self._follows_the_view = False
         self.session.on("burst", call=self._new_burst)
@@ -53,9 +62,9 @@ class Viewing:
         running.draft_changed.connect(self._draft_changed)
         self.canvas.hovered.connect(self._read_out)
         self.canvas.view.sigRangeChangedManually.connect(lambda _: self._panned.start())
-        desk.bind("fit", self.canvas.fit)
-        for name, factor in (("zoom_in", 1 / 1.5), ("zoom_out", 1.5)):
-            desk.bind(name, partial(self.canvas.view.scaleBy, (factor, factor)))
+        context.bind("fit", self.canvas.fit)
+        for name, factor in (("zoom_in", 1 / _ZOOM_STEP), ("zoom_out", _ZOOM_STEP)):
+            context.bind(name, partial(self.canvas.view.scaleBy, (factor, factor)))
 
     def _new_burst(self) -> None:
         self._levels = self._reference = None
@@ -77,17 +86,20 @@ class Viewing:
             self._turns.append(self._turns.pop(0))
             self.canvas.show_layer(self._turns[0])
         elif self.viewer.play.isChecked() and not self._lane.is_busy:
-            known, count = self.session.registration, len(self.session.burst)
+            known = self.session.registration
+            count = len(self.session.burst)
             frames = known.used if known and self.viewer.mode != "frame" else range(count)
             self.session.select(next((k for k in frames if k > self.session.frame), frames[0]))
 
     def refresh(self) -> None:
-        session, mode = self.session, self.viewer.mode
+        session = self.session
+        mode = self.viewer.mode
         if not session.loaded:
             return
         for lane in (self._lane, self._slow):
             lane.stop()
-        self._turns, self._follows_the_view = [], False
+        self._turns = []
+        self._follows_the_view = False
         self.viewer.overlays.show_arrows(None)
         has_area = mode == "frame" and (session.settings.region or session.settings.corners)
         self.viewer.note.setText(_NOTES.get("area" if has_area else mode, ""))
@@ -101,19 +113,18 @@ class Viewing:
         elif self._reference and self._reference[0] == k:
             self._show_with(self._reference[1])
         else:
-            self._lane.call(partial(self._frame_or_reason, k), partial(self._keep_reference, k))
+            self._lane.call(self._frame_request(k), partial(self._keep_reference, k))
 
-    def _frame_or_reason(self, k: int) -> Layer | str:
-        try:
-            return pictures.frame_layer(self.session.burst, k, self._levels)
-        except InputError as error:
-            return str(error)
+    def _frame_request(self, k: int) -> Callable[[], Layer | str]:
+        """A task that holds all it needs, so that the worker never looks at the session."""
+        return partial(pictures.frame_or_reason, self.session.burst, k, self._levels)
 
     def _keep_reference(self, k: int, layer: Layer | str) -> None:
         if isinstance(layer, str):
             self._show(layer)
         else:
-            self._reference, self._levels = (k, layer), layer.levels
+            self._reference = (k, layer)
+            self._levels = layer.levels
             self._show_with(layer)
 
     def _show(self, layer: Layer | str, left: Layer | None = None) -> None:
@@ -125,7 +136,7 @@ class Viewing:
 
     def _show_frame(self) -> None:
         session = self.session
-        self._lane.call(partial(self._frame_or_reason, session.frame), self._frame_arrived)
+        self._lane.call(self._frame_request(session.frame), self._frame_arrived)
         if self.viewer.mode == "flow":
             arrows = session.registration and pictures.flow_arrows(session.registration, session.frame)
             self.viewer.overlays.show_arrows(arrows[0] if arrows else None)
@@ -140,7 +151,9 @@ class Viewing:
         self._show(layer)
 
     def _show_with(self, reference: Layer) -> None:
-        session, mode, result = self.session, self.viewer.mode, self.session.result
+        session = self.session
+        mode = self.viewer.mode
+        result = self.session.result
         if self.viewer.tool == "nudge":
             self._show_nudge(reference)
         elif mode in ("result", "compare"):
@@ -164,7 +177,8 @@ class Viewing:
             self.running.find_errors()
 
     def _show_result(self, reference: Layer) -> None:
-        result, draft = self.session.result, self.running.draft
+        result = self.session.result
+        draft = self.running.draft
         settings = draft[0] if draft else result.settings if result else self.session.settings
         grid = settings.grid(self.session.burst.shape)
         layer = plain = pictures.enlarged(reference, grid)
@@ -192,22 +206,24 @@ class Viewing:
         return Box(x, y, side, side) & Box.of(placement.shape) if self._follows_the_view else Box.of(placement.shape)
 
     def _show_aligned(self, result: Result, reference: Layer) -> None:
-        burst, registration = self.session.burst, result.registration
+        burst = self.session.burst
+        registration = result.registration
         box = self._middle(Placement.of(result.grid), _LARGEST_SIDE)
         frames = [self.session.frame, registration.reference][: 1 + (self.viewer.mode == "blink")]
 
         def aligned() -> list[Array]:
-            inspection = load_module("inference.diagnostics.inspection")
-            return [inspection.aligned_frame(burst, registration, k, result.grid.crop(box)) for k in frames]
+            engine = Engine()
+            return [engine.aligned_frame(burst, registration, k, result.grid.crop(box)) for k in frames]
 
         self._lane.call(
             aligned, partial(self._take_turns, reference, result.grid, box, pictures.enlarged(reference, result.grid))
         )
 
     def _show_plausible(self, result: Result, reference: Layer) -> None:
-        burst, box = self.session.burst, self._middle(Placement.of(result.grid), 400)
+        burst = self.session.burst
+        box = self._middle(Placement.of(result.grid), _LARGEST_PLAUSIBLE_SIDE)
         self._show(best := pictures.on_grid(reference, result.image, result.grid))
-        job = engine("inference.diagnostics.measure", lambda measure: measure.plausible_pictures(burst, result, box))
+        job = engine_job(lambda engine: engine.plausible_pictures(burst, result, box))
         self._slow.start(job, partial(self._take_turns, reference, result.grid, box, best))
 
     def _take_turns(self, like: Layer, grid: Grid, box: Box, under: Layer, found: list[Array]) -> None:
@@ -218,11 +234,13 @@ class Viewing:
         self._turns = layers if len(layers) > 1 else []
 
     def _show_fit(self, result: Result) -> None:
-        burst, k, mode = self.session.burst, self.session.frame, self.viewer.mode
+        burst = self.session.burst
+        k = self.session.frame
+        mode = self.viewer.mode
         box = self._middle(Placement.of(result.grid), _LARGEST_SIDE)
 
         def layer() -> Layer | str:
-            fit = load_module("inference.diagnostics.inspection").fit_of_frame(burst, result, k, box)
+            fit = Engine().fit_of_frame(burst, result, k, box)
             return (
                 pictures.fit_layer(fit, result.registration, mode, burst.metadata.unit)
                 if fit
@@ -238,14 +256,18 @@ class Viewing:
             "Drag this frame (green) until it covers the reference (magenta) and the picture turns grey."
         )
 
+        read = self._frame_request(k)
+
         def layer() -> Layer | str:
-            frame = self._frame_or_reason(k)
+            frame = read()
             return frame if isinstance(frame, str) else pictures.overlaid(frame, reference, dx, dy)
 
         self._lane.call(layer, self._show)
 
     def _read_out(self, point: Point) -> None:
-        layer, result, text = self.canvas.layer, self.session.result, ""
+        layer = self.canvas.layer
+        result = self.session.result
+        text = ""
         if layer and (box := Box(*layer.placement.pixel_at(point), 1, 1) & Box.of(layer.placement.shape)).area:
             on_result = (
                 result
@@ -260,4 +282,4 @@ class Viewing:
                     for value, sigma in zip(texts, result.uncertainty.sigma[box.slices].ravel(), strict=True)
                 ]
             text = f"x {box.x}  y {box.y}   value {', '.join(texts)} {self.session.burst.metadata.unit}"
-        self.desk.window.status.readout.setText(text)
+        self.context.window.status.readout.setText(text)

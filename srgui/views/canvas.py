@@ -76,7 +76,8 @@ class Canvas(pg.GraphicsLayoutWidget):
         if left and layer and not self.swipe.isVisible():
             x, _, width, _ = layer.placement.rectangle(self.visible(layer.placement))
             self.swipe.setValue(x + width / 2)
-        self.layer, self._left = layer, left
+        self.layer = layer
+        self._left = left
         self.swipe.setVisible(left is not None)
         is_grey = bool(layer and layer.source.ndim == 2)
         self.bar.setVisible(is_grey)

@@ -25,8 +25,11 @@ class ClipDialog(Dialog):
 
     def __init__(self, parent: QWidget, path: Path, info: VideoInfo) -> None:
         super().__init__(parent, "Choose a part of the clip")
-        self._path, self._info, self._crop = path, info, Box.of(info.shape)
-        self.canvas, self.time = Canvas(), plain_label()
+        self._path = path
+        self._info = info
+        self._crop = Box.of(info.shape)
+        self.canvas = Canvas()
+        self.time = plain_label()
         self.overlays = Overlays(self.canvas.view)
         self.overlays.show_region(self._crop, None)
         self.overlays.region_moved.connect(self._crop_to)

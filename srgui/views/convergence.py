@@ -14,7 +14,8 @@ from srcore.estimates import Registration
 from srcore.geometry import Array
 from srcore.trace import Snapshot, Trace, frame_colour
 
-_FAINT, _TRUTH = (128, 128, 128, 90), pg.mkPen((128, 128, 128), width=1.5, style=Qt.PenStyle.DotLine)
+_FAINT = (128, 128, 128, 90)
+_TRUTH = pg.mkPen((128, 128, 128), width=1.5, style=Qt.PenStyle.DotLine)
 _COLOURS = 8
 
 
@@ -57,7 +58,8 @@ class Convergence(pg.GraphicsLayoutWidget):
         self.evidence_plot = plot_in(self, "log evidence", "iteration")
         self._trails = [_curve(self.shifts, frame_colour(n)) for n in range(_COLOURS)]
         self._turns = [_curve(self.rotations, frame_colour(n)) for n in range(_COLOURS)]
-        self._ellipses, self._selected_turn = _curve(self.shifts, _FAINT[:3]), _curve(self.rotations, None)
+        self._ellipses = _curve(self.shifts, _FAINT[:3])
+        self._selected_turn = _curve(self.rotations, None)
         histories = (self.width_plot, self.evidence_plot)
         self._earlier = [_curve(plot, _FAINT) for plot in histories]
         self.width_curve, self.evidence_curve = (_curve(plot, pg.mkPen(frame_colour(0), width=2)) for plot in histories)
@@ -82,8 +84,10 @@ class Convergence(pg.GraphicsLayoutWidget):
 
     def drawing(self, trace: Trace, now: Registration | None, selected: int, truth: Snapshot | None) -> Iterator[None]:
         """Each step updates one plot. Painting all four at once would stall the window."""
-        steps, frames = np.arange(len(trace)), np.array(trace[-1].frames if trace else [], int)
-        (widths, heights), stages = _histories(trace), trace.stages
+        steps = np.arange(len(trace))
+        frames = np.array(trace[-1].frames if trace else [], int)
+        widths, heights = _histories(trace)
+        stages = trace.stages
         shifts = np.array([shot.shifts for shot in trace]).reshape(len(steps), len(frames), 2).swapaxes(0, 1)
         rotations = np.array([shot.rotations for shot in trace]).reshape(len(steps), len(frames)).T
         _draw(self.width_curve, steps, widths)
@@ -106,7 +110,8 @@ class Convergence(pg.GraphicsLayoutWidget):
             _draw(self._trails[n], *_separated(shifts[frames % _COLOURS == n]))
         latest = shifts[:, -1] if len(steps) else np.empty((0, 2))
         shown = np.isfinite(latest).all(1)
-        frames, latest = frames[shown], latest[shown]
+        frames = frames[shown]
+        latest = latest[shown]
         brushes = [self._brushes[k % _COLOURS] for k in frames]
         self.dots.setData(*latest.T, brush=brushes, size=np.where(frames == selected, 13, 7), data=frames.tolist())
         self._true_shifts.setData(*(truth.shifts if truth else np.empty((0, 2))).T)

@@ -136,7 +136,8 @@ def ask_destination(
 class FindingsDialog(Dialog):
     def __init__(self, parent: QWidget, title: str, findings: Findings, save: Callable[[], object]) -> None:
         super().__init__(parent, title)
-        self.findings, parts = findings, [plain_label(findings.summary, wrap=True)]
+        self.findings = findings
+        parts = [plain_label(findings.summary, wrap=True)]
         widgets: list[QWidget] = [*parts]
         if findings.rows:
             widgets.append(table := Table())
@@ -160,10 +161,8 @@ class FindingsDialog(Dialog):
 
     def _pictures(self) -> QWidget:
         holder = QWidget()
-        grid, side = (
-            QGridLayout(holder),
-            380 if len(self.findings.figures) < 3 else 190 if len(self.findings.figures) == 4 else 255,
-        )
+        grid = QGridLayout(holder)
+        side = 380 if len(self.findings.figures) < 3 else 190 if len(self.findings.figures) == 4 else 255
         for n, figure in enumerate(self.findings.figures):
             scale = side / max(figure.image.shape[:2])
             size = tuple(max(round(length * scale), 1) for length in figure.image.shape[1::-1])

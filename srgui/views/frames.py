@@ -81,7 +81,8 @@ class FrameList(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.model, self.list = _Frames(), QListView()
+        self.model = _Frames()
+        self.list = QListView()
         self.ticked = self.model.ticked
         self.list.setModel(self.model)
         self.list.setAccessibleName("Frames")
@@ -103,7 +104,9 @@ class FrameList(QWidget):
 
     def show_frames(self, labels: Sequence[str], shape: tuple[int, int]) -> None:
         self.model.beginResetModel()
-        self.model.labels, self.model.thumbnails, self.model.estimates = labels, {}, None
+        self.model.labels = labels
+        self.model.thumbnails = {}
+        self.model.estimates = None
         self.model.endResetModel()
         self.scrubber.blockSignals(True)
         self.scrubber.setMaximum(len(labels) - 1)
@@ -111,7 +114,9 @@ class FrameList(QWidget):
         self.summary.setText(f"{len(labels)} frames of {shape[1]}×{shape[0]}")
 
     def show_state(self, settings: Settings, estimates: Registration | None, reference: int | None) -> None:
-        self.model.settings, self.model.estimates, self.model.reference = settings, estimates, reference
+        self.model.settings = settings
+        self.model.estimates = estimates
+        self.model.reference = reference
         self.auto_reference.setEnabled(settings.reference is not None)
         self.list.viewport().update()
 

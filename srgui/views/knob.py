@@ -19,7 +19,8 @@ class Knob(QWidget):
 
     def __init__(self, name: str, title: str, unit: str, span: tuple[float, float], tip: str) -> None:
         super().__init__()
-        self._low, self._ratio = span[0], span[1] / span[0]
+        self._low = span[0]
+        self._ratio = span[1] / span[0]
         self.setToolTip(f"<p>{tip}</p>")
         self.slider = QSlider(Qt.Orientation.Horizontal)
         self.slider.setMaximum(_STEPS)

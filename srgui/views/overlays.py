@@ -14,7 +14,9 @@ from PySide6.QtWidgets import QGraphicsItem, QGraphicsPathItem
 from srcore.geometry import Array, Box, Point
 from srcore.settings import Stroke
 
-_PATCH, _FLAT, _REGION = "#56b4e9", "#d55e00", "#f0e442"
+_PATCH = "#56b4e9"
+_FLAT = "#d55e00"
+_REGION = "#f0e442"
 
 
 def _box_of(item: pg.ROI) -> Box:
@@ -62,7 +64,8 @@ class Overlays(QObject):
             scaleSnap=True,
             rotatable=False,
         )
-        item.handlePen, item.handleSize = pg.mkPen(colour, width=3), 8 if colour == _REGION else 4
+        item.handlePen = pg.mkPen(colour, width=3)
+        item.handleSize = 8 if colour == _REGION else 4
         item.addScaleHandle((1, 1), (0, 0))
         self._add(item, height)
         return item
@@ -86,7 +89,8 @@ class Overlays(QObject):
             item.setPen(pg.mkPen(_FLAT if is_flat else _PATCH, width=2, style=style))
 
     def _add_patch(self) -> None:
-        item, number = self._rectangle(_PATCH, 10), len(self.patches)
+        item = self._rectangle(_PATCH, 10)
+        number = len(self.patches)
         item.setToolTip("Patch: drag to move, drag its corner to resize, right-click to remove")
         item.setAcceptedMouseButtons(Qt.MouseButton.RightButton)
         item.sigClicked.connect(partial(lambda number, *_: self.patch_removed.emit(number), number))

@@ -29,7 +29,8 @@ _EXPLORED = {
 class _PlotBesideText(QWidget):
     def __init__(self, text: str, left: str, bottom: str, *above: QWidget) -> None:
         super().__init__()
-        self.text, self.holder = plain_label(text, wrap=True), pg.GraphicsLayoutWidget()
+        self.text = plain_label(text, wrap=True)
+        self.holder = pg.GraphicsLayoutWidget()
         self.holder.setAccessibleName(f"Plot of {left} against {bottom}")
         self.holder.ci.setContentsMargins(2, 8, 8, 2)
         self.plot = plot_in(self.holder, left, bottom)
@@ -55,7 +56,8 @@ class Explorer(_PlotBesideText):
         self.plot.setMouseEnabled(False, False)
         self.curve = self.plot.plot(pen=pg.mkPen(frame_colour(0), width=2), symbol="o", symbolSize=5)
         self.plot.addItem(line := pg.InfiniteLine(pen=pg.mkPen(frame_colour(1), width=2)), ignoreBounds=True)
-        self._line, self._values = line, np.empty(0)
+        self._line = line
+        self._values = np.empty(0)
         self.holder.scene().sigMouseClicked.connect(self._clicked)
 
     def show_curve(self, curve: EvidenceCurve | None) -> None:
@@ -120,7 +122,9 @@ class Measurements(_PlotBesideText):
 class _Rows(QAbstractTableModel):
     def __init__(self, columns: Sequence[str], count: int, row: Callable[[int], Sequence[object]]) -> None:
         super().__init__()
-        self._columns, self._count, self._row = columns, count, row
+        self._columns = columns
+        self._count = count
+        self._row = row
 
     def rowCount(self, parent: Index | None = None) -> int:
         return self._count

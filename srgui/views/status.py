@@ -15,7 +15,9 @@ from srgui.views.widgets import button, plain_label
 class Status(QStatusBar):
     def __init__(self) -> None:
         super().__init__()
-        self.stage, self.readout, self.bar = plain_label(), plain_label(), QProgressBar(textVisible=False)
+        self.stage = plain_label()
+        self.readout = plain_label()
+        self.bar = QProgressBar(textVisible=False)
         self.stage.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.bar.setAccessibleName("Progress")
         self.bar.setFixedSize(180, 14)
@@ -28,7 +30,8 @@ class Status(QStatusBar):
     def show_progress(self, progress: Progress) -> None:
         if progress.stage != self._began[0] or progress.done < self._began[2]:
             self._began = progress.stage, time.monotonic(), progress.done
-        elapsed, steps = time.monotonic() - self._began[1], progress.done - self._began[2]
+        elapsed = time.monotonic() - self._began[1]
+        steps = progress.done - self._began[2]
         text = progress.stage + (f"  {progress.done}/{progress.total}" if progress.total > 1 else "")
         if elapsed > 1 and steps and progress.total:
             left = elapsed / steps * (progress.total - progress.done)
@@ -50,7 +53,8 @@ class Banner(QFrame):
     def __init__(self) -> None:
         super().__init__()
         self.setStyleSheet("Banner { background: #fde8d7; border: 1px solid #d55e00 } QLabel { color: #222 }")
-        self.text, self._details = plain_label(wrap=True), ""
+        self.text = plain_label(wrap=True)
+        self._details = ""
         self.copy = button("Copy details", call=lambda: QApplication.clipboard().setText(self._details))
         layout = QHBoxLayout(self)
         layout.setContentsMargins(8, 4, 4, 4)

@@ -51,7 +51,8 @@ class Viewer(QStackedWidget):
         self.note = plain_label(wrap=True)
         self.note.setMinimumHeight(2 * self.fontMetrics().lineSpacing() + 4)
         self.note.setAlignment(Qt.AlignmentFlag.AlignTop)
-        self.open_button, self.sample_button = button("Open frames or a clip…"), button("Try the sample")
+        self.open_button = button("Open frames or a clip…")
+        self.sample_button = button("Try the sample")
         fit = button("Fit", "Show the whole picture (Ctrl+0)", self.canvas.fit)
         tools = row(
             self.modes,

@@ -25,8 +25,10 @@ from driving import (
 )
 from scenes import frames_of, photo, rms, save_clip, save_frames, shoot, texture
 from srcore import Box, Burst, Settings, pipeline
+from srcore.levels import quantised
 from srgui.app import App
 from srgui.cli.main import run_command_line
+from srgui.layers import Layer, Placement
 from srgui.session import Loaded
 from srgui.views.clip_dialog import ClipDialog
 from srgui.views.dialogs import FindingsDialog, Form
@@ -356,3 +358,10 @@ def test_random_use_raises_nothing(app, tmp_path):
     monkey = Monkey(app, tmp_path, seed=1)
     monkey.run(120)
     assert not monkey.faults
+
+
+def test_linear_light_looks_on_the_screen_as_it_does_in_an_export():
+    light = np.linspace(-100, 70000, 64 * 64, dtype=np.float32).reshape(64, 64)
+    shades = Layer(light, Placement(light.shape), (0, 65535), gamma=True).shades(Box.of(light.shape), 1)
+    np.testing.assert_array_equal(shades, quantised(light, (0, 65535), "8", gamma=True))
+    np.testing.assert_allclose(shades, 255 * (light / 65535).clip(0, 1) ** (1 / 2.2), atol=0.51)

@@ -72,7 +72,8 @@ class Corrections:
     def apply(self, label: str, frame: Frame, mask: Array | None) -> Frame:
         """Grey stored as three equal channels comes out as grey."""
         self.check_size(label, frame.pixels.shape)
-        pixels, valid = frame.pixels, frame.valid
+        pixels = frame.pixels
+        valid = frame.valid
         if mask is not None:
             valid = mask if valid is None else valid & mask
         if self.dark or self.response:

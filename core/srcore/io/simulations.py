@@ -22,7 +22,8 @@ def read_scene(path: Path) -> Job[Array]:
 
 def save_simulation(folder: Path, simulation: Simulation) -> Job[list[Path]]:
     """The frames' files."""
-    burst, answers = simulation.burst, folder / "truth"
+    burst = simulation.burst
+    answers = folder / "truth"
     suffix = ".fits" if burst.metadata.bayer else ".png" if burst.metadata.white else ".tif"
     paths = [folder / f"frame-{k:03}{suffix}" for k in range(len(burst))]
     writer = writer_for(paths[0])

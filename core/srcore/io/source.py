@@ -149,7 +149,8 @@ def _defer(entries: dict[int, Entry], corrections: Corrections, masks: Masks) ->
 
 def _readable(readers: Iterable[Reader]) -> Iterator[Frame]:
     """The frames that can be read. If there are none, raises the first reason."""
-    errors, found = [], False
+    errors = []
+    found = False
     for read in readers:
         try:
             yield read()
@@ -164,7 +165,8 @@ def _play(
     source: Source, name: str, clip: Clip, corrections: Corrections, masks: Masks
 ) -> Job[tuple[list[str], list[Reader], bool]]:
     """Labels, readers of the decoded frames, and whether any is RGB."""
-    store, expected = FrameStore(), len(source.chosen(clip.count))
+    store = FrameStore()
+    expected = len(source.chosen(clip.count))
     parts = (", field 1", ", field 2") if clip.interlaced else ("",)
     store.check_room(name, expected * len(parts) * corrections.crop.area)
     labels: list[str] = []

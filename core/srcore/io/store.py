@@ -46,12 +46,14 @@ class FrameStore:
                 if self._file is None:
                     self._file = tempfile.TemporaryFile()  # noqa: SIM115
                     weakref.finalize(self, self._file.close)
-                file, offset = self._file, self._file.seek(0, 2)
+                file = self._file
+                offset = self._file.seek(0, 2)
                 file.write(np.ascontiguousarray(array).data)
                 file.flush()
             except OSError as error:
                 raise InputError(f"{tempfile.gettempdir()}: cannot keep frames there: {error.strerror}") from error
-        dtype, shape = array.dtype, array.shape
+        dtype = array.dtype
+        shape = array.shape
 
         def mapped() -> Array:
             # Mapped anew for each use, so that neither pages nor file descriptors pile up.

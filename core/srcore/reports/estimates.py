@@ -38,7 +38,8 @@ def frame_records(burst: Burst, result: Result) -> list[dict[str, Any]]:
 
 
 def _motion(frame: FrameEstimate, centre: Point) -> dict[str, Any]:
-    (x, y), (variance_x, covariance, variance_y) = frame.shift(centre), frame.shift_covariance
+    x, y = frame.shift(centre)
+    variance_x, covariance, variance_y = frame.shift_covariance
     numbers = {
         "shift_x": x,
         "shift_x_error": np.sqrt(variance_x),
@@ -81,7 +82,8 @@ def summary(burst: Burst, result: Result) -> dict[str, Any]:
 
 def write_estimates(path: Path, burst: Burst, result: Result) -> None:
     """Write a .json document, or a .csv table with one row per frame."""
-    suffix, document = check_suffix(path, ESTIMATE_SUFFIXES), summary(burst, result)
+    suffix = check_suffix(path, ESTIMATE_SUFFIXES)
+    document = summary(burst, result)
     with atomic_write(path, burst.paths) as file:
         if suffix == ".json":
             file.write(msgspec.json.format(msgspec.json.encode(document, enc_hook=lambda array: array.tolist())))

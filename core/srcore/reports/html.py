@@ -20,8 +20,10 @@ _FRAME_COLUMNS = ("frame", "label", "weight", "shift_x", "shift_y", "rotation", 
 
 
 def write_report(path: Path, burst: Burst, result: Result, trace: Trace | None = None) -> None:
-    registration, coded = result.registration, not burst.metadata.linear
-    levels, unit = export_levels(result.image, burst.metadata, "8"), burst.metadata.unit or "input units"
+    registration = result.registration
+    coded = not burst.metadata.linear
+    levels = export_levels(result.image, burst.metadata, "8")
+    unit = burst.metadata.unit or "input units"
     parts = [
         paragraph(result.verdict.sentence if result.verdict else f"Method: {result.settings.method}."),
         figure(enlarge(burst, result.grid, registration.reference), levels, "Before: the reference, bicubic", coded),
@@ -32,7 +34,8 @@ def write_report(path: Path, burst: Burst, result: Result, trace: Trace | None =
         top = float(np.quantile(sigma[::3, ::3], 0.995)) or 1.0
         parts.append(figure(sigma, (0, top), f"Standard deviation: black is 0, white is {top:.3g} {unit}"))
         parts.append(figure(errors.measured, (0, 1), "Fine detail: white is measured, black is assumed"))
-    values, deviations = asdict(registration.values), asdict(registration.errors)
+    values = asdict(registration.values)
+    deviations = asdict(registration.errors)
     settings = {
         **vars(result.settings),
         "prior_file": result.settings.prior_file and Path(result.settings.prior_file).name,

@@ -76,7 +76,8 @@ def _aligned(path: Path, run: Run) -> None:
     from srcore.inference.diagnostics.inspection import aligned_frame
     from srcore.io.writers.sequences import sequence_writer
 
-    registration, grid = run.result.registration, replace(run.result.settings, zoom=1).grid(run.burst.shape)
+    registration = run.result.registration
+    grid = replace(run.result.settings, zoom=1).grid(run.burst.shape)
     with sequence_writer(path, run.burst, 1) as write:
         for k in registration.used:
             checkpoint()
@@ -100,7 +101,8 @@ def _estimates(path: Path, run: Run) -> None:
     write_estimates(path, run.burst, run.result)
 
 
-_PICTURES, _FLOATS = tuple(WRITERS), (".tif", ".tiff", ".fits", ".fit")
+_PICTURES = tuple(WRITERS)
+_FLOATS = (".tif", ".tiff", ".fits", ".fit")
 OUTPUTS = {
     "output": Output("Picture", _PICTURES, _picture),
     "sigma": Output("Error map", _FLOATS, _sigma, needs_uncertainty=True),

@@ -13,7 +13,12 @@ from srcore.estimates import Registration
 from srcore.geometry import Array
 from srcore.trace import Snapshot, Trace, frame_colour
 
-_WIDTH, _HEIGHT, _LEFT, _TOP, _RIGHT, _BOTTOM = 380, 290, 66, 28, 366, 244
+_WIDTH = 380
+_HEIGHT = 290
+_LEFT = 66
+_TOP = 28
+_RIGHT = 366
+_BOTTOM = 244
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,8 +113,10 @@ def run_charts(registration: Registration, trace: Trace | None) -> list[Chart]:
     turns = [Series([k], [turn], frame_colour(k), "dot") for k, turn in zip(last.frames, last.rotations, strict=True)]
     charts = [Chart("Shifts", "x (input px)", "y (input px)", dots), Chart("Rotation", "frame", "degrees", turns)]
     if trace:
-        steps, boundaries = range(len(trace)), [n - 0.5 for n, _ in trace.stages[1:]]
-        widths, heights = [shot.psf_width for shot in trace], np.array([shot.log_evidence for shot in trace], float)
+        steps = range(len(trace))
+        boundaries = [n - 0.5 for n, _ in trace.stages[1:]]
+        widths = [shot.psf_width for shot in trace]
+        heights = np.array([shot.log_evidence for shot in trace], float)
         charts.append(Chart("PSF width", "iteration", "γ (output px)", [Series(steps, widths)], boundaries))
         charts.append(Chart("Log evidence", "iteration", "nats", [Series(steps, heights)], boundaries))
     return charts

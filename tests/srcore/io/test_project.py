@@ -1,16 +1,26 @@
+import base64
+import dataclasses
+import json
 import shutil
+import typing
 from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 
 import srcore
-from scenes import frames_of, save_frames, shoot, solve
+from scenes import frames_of, rms, save_frames, shoot, solve
 from srcore import Box, InputError, pipeline
+from srcore.estimates import Registration
+from srcore.inference.reconstruct.bicubic import enlarge
+from srcore.io.project.arrays import StoredArray
 from srcore.io.project.files import Project, open_project, read_project, save_project
+from srcore.io.project.schema import StoredRegistration, StoredSettings
+from srcore.io.project.stored_source import StoredSource
 from srcore.io.source import Source
 from srcore.jobs import finish
-from srcore.settings import Nudge, Stroke
+from srcore.settings import Settings, Stroke
 
 VERSION_1 = Path(__file__).parent / "version-1"
 
@@ -53,15 +63,50 @@ def test_a_newer_version_is_refused(tmp_path):
         read_project(tmp_path / "a.srgui")
 
 
+def assert_holds(value, stored):
+    """Everything in a project's JSON is in the object that was made from it."""
+    if isinstance(stored, dict) and "base64" in stored:
+        expected = np.frombuffer(base64.b64decode(stored["base64"]), stored["type"]).reshape(stored["shape"])
+        np.testing.assert_array_equal(value, expected)
+    elif isinstance(stored, dict):
+        for name, part in stored.items():
+            assert_holds(getattr(value, name), part)
+    elif isinstance(stored, list):
+        for own, part in zip(value, stored, strict=True):
+            assert_holds(own, part)
+    else:
+        assert (value.name if isinstance(value, Path) else value) == stored
+
+
 def test_the_version_1_file_opens_whole():
     project, burst, changed = finish(open_project(VERSION_1 / "project.srgui"))
-    settings, registration = project.settings, project.registration
-    assert (changed, len(burst), project.view["tab"]) == ([], 8, "Compare")
-    assert (settings.zoom, settings.excluded, settings.nudges) == (2.5, (6,), (Nudge(2, 0.5, -0.5),))
-    assert (settings.patches, settings.strokes) == ((Box(8, 8, 14, 14),), (Stroke(((3.0, 4.0),), 2.0, 1),))
-    assert registration.frames[1].flow.shape[2] == 2
-    assert [10, 10] in registration.sensor.hot_pixels.tolist()
-    assert np.isfinite(finish(pipeline.reconstruct(burst, settings, registration)).image).all()
+    stored = json.loads((VERSION_1 / "project.srgui").read_text())["project"]
+    assert (changed, len(burst), project.view) == ([], 8, stored["view"])
+    for part in ("source", "settings", "registration"):
+        assert_holds(getattr(project, part), stored[part])
+    assert project.registration.frames[6].reason_kind == "excluded"
+
+
+def test_the_version_1_file_gives_nearly_the_picture_that_its_release_made():
+    project, burst, _ = finish(open_project(VERSION_1 / "project.srgui"))
+    released = tifffile.imread(VERSION_1 / "released.tif")
+    result = finish(pipeline.reconstruct(burst, project.settings, project.registration))
+    assert rms(result.image - released) < 0.5 * rms(enlarge(burst, result.grid, 0) - released)
+
+
+def field_names(kind):
+    """The dotted name of every field in a type, however deep."""
+    if not (dataclasses.is_dataclass(kind) or hasattr(kind, "__struct_fields__")):
+        return {name for part in typing.get_args(kind) for name in field_names(part)}
+    hints = {} if kind is StoredArray else typing.get_type_hints(kind)
+    return {*hints, *(f"{name}.{inner}" for name, hint in hints.items() for inner in field_names(hint))}
+
+
+@pytest.mark.parametrize(
+    ("kind", "stored"), [(Settings, StoredSettings), (Registration, StoredRegistration), (Source, StoredSource)]
+)
+def test_the_stored_schema_drops_no_field(kind, stored):
+    assert field_names(kind) == field_names(stored)
 
 
 def test_line_endings_do_not_count_as_damage(tmp_path):

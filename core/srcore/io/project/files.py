@@ -72,7 +72,8 @@ def _hashed(files: list[Path]) -> Job[dict[str, str]]:
 
 
 def _with_paths(project: Project, convert: Callable[[Path], Path]) -> Project:
-    source, prior_file = project.source, project.settings.prior_file
+    source = project.source
+    prior_file = project.settings.prior_file
     source = replace(
         source,
         paths=tuple(map(convert, source.paths)),
@@ -90,7 +91,8 @@ def _checksum(text: bytes | msgspec.Raw) -> str:
 
 
 def save_project(path: Path, project: Project, burst: Burst) -> Job[None]:
-    files, folder = _files_of(burst, project.settings), path.absolute().parent
+    files = _files_of(burst, project.settings)
+    folder = path.absolute().parent
 
     def relative(file: Path) -> Path:
         # Windows has no relative path from one drive to another.

@@ -34,7 +34,8 @@ def _decode(path: Path, orientation: int) -> Frame:
         gains = (balance / balance.min())[[0, 1, 2, 1]]
         pixels = raw.raw_image_visible.astype(np.float32)
         for (row, column), colour in np.ndenumerate(raw.raw_colors_visible[:2, :2]):
-            black, sites = raw.black_level_per_channel[colour], pixels[row::2, column::2]
+            black = raw.black_level_per_channel[colour]
+            sites = pixels[row::2, column::2]
             sites -= black
             sites *= gains[colour] * _WHITE / (raw.white_level - black)
     return as_frame(upright(np.rint(pixels.clip(0, _WHITE)).astype(np.uint16), orientation))

@@ -26,7 +26,8 @@ def read(path: Path) -> list[Page] | Clip:
         exif = Image.Exif()
         exif.load(image.info.get("exif", b""))
         orientation = exif.get(ExifTags.Base.Orientation, 1)
-        shape, metadata = upright_shape(image.size[::-1], orientation), _metadata(image, path)
+        shape = upright_shape(image.size[::-1], orientation)
+        metadata = _metadata(image, path)
         # An MPO's later images are previews, gain maps or the other eye.
         if image.format not in _JPEG and getattr(image, "is_animated", False):
             return Clip(0, shape, partial(_play, path, orientation), metadata)
@@ -53,7 +54,8 @@ def _white(image: Image.Image) -> float | None:
 
 
 def _metadata(image: Image.Image, path: Path) -> Metadata:
-    chroma_step, lossy = 1, image.format in _JPEG
+    chroma_step = 1
+    lossy = image.format in _JPEG
     if lossy and image.mode == "RGB":
         luma, chroma = image.layer[:2]  # type: ignore[attr-defined]
         chroma_step = 2 if luma[1:3] != chroma[1:3] else 1

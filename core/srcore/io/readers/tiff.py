@@ -116,7 +116,8 @@ def _decode(path: Path, offset: int, plane: int, band: int) -> Frame:
 def _as_seen(samples: Array, page: tifffile.TiffPage) -> Array:
     """Grey or RGB, then alpha if there is any."""
     inks = {PHOTOMETRIC.SEPARATED: 4, PHOTOMETRIC.RGB: 3, PHOTOMETRIC.YCBCR: 3}.get(page.photometric, 1)  # type: ignore[call-overload]
-    pixels, white = samples[..., :inks], _white(page)
+    pixels = samples[..., :inks]
+    white = _white(page)
     if _shows_palette(page):
         palette = np.asarray(page.colormap).T
         pixels = (palette >> 8 if palette.max() > 255 else palette).astype(np.uint8)[pixels[..., 0]]

@@ -65,7 +65,8 @@ def _is_deep(layout: av.VideoFormat) -> bool:
 
 
 def _metadata(stream: av.VideoStream, picture: av.VideoFrame) -> Metadata:
-    layout, codec = picture.format, stream.codec_context.codec
+    layout = picture.format
+    codec = stream.codec_context.codec
     compression = "still" if codec.intra_only else "video"
     return Metadata(
         white=65535 if _is_deep(layout) else 255,
@@ -82,7 +83,8 @@ def _play(path: Path, start: float, interlaced: bool, first: int) -> Generator[C
         bottom_first = stream.codec_context.field_order in _BOTTOM_FIELD_FIRST
         fields = ((1, 0) if bottom_first else (0, 1)) if interlaced else ()
         convert = partial(_frames, VideoReformatter(), fields)
-        period, reached = 1 / frame_rate(stream), None
+        period = 1 / frame_rate(stream)
+        reached = None
         pictures = (
             _from_time(container, stream, start, (first - 0.5) * period) if first else _decoded(container, stream)
         )
@@ -125,7 +127,8 @@ def _from_time(
 def _frames(converter: VideoReformatter, fields: tuple[int, ...], picture: av.VideoFrame | None) -> list[Frame]:
     if picture is None or picture.is_corrupt:
         raise ValueError("the decoder found errors in it")
-    pixels, turns = _pixels(converter, picture), _quarter_turns(picture)
+    pixels = _pixels(converter, picture)
+    turns = _quarter_turns(picture)
     if not fields:
         return [as_frame(np.rot90(pixels, turns))]
     halves = (_field(pixels, parity) for parity in fields)
@@ -144,7 +147,8 @@ def _pixels(converter: VideoReformatter, picture: av.VideoFrame) -> Array:
 def _field(pixels: Array, parity: int) -> tuple[Array, Array]:
     """Every second row, with the rows between them interpolated and marked as not measured."""
     rows = np.arange(len(pixels))
-    measured, missing = rows[parity::2], rows[1 - parity :: 2]
+    measured = rows[parity::2]
+    missing = rows[1 - parity :: 2]
     above, below = (np.clip(missing + side, measured[0], measured[-1]) for side in (-1, 1))
     filled = pixels.copy()
     filled[missing] = (pixels[above].astype(np.uint32) + pixels[below] + 1) // 2
