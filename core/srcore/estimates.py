@@ -57,7 +57,8 @@ class FrameEstimate:
         """θ at `centre`, in degrees, clockwise as seen on screen."""
         x, y = centre
         origin, along_x, along_y = project(self.matrix, [(x, y), (x + 1e-3, y), (x, y + 1e-3)])
-        (a, c), (b, d) = along_x - origin, along_y - origin
+        (a, c) = along_x - origin
+        (b, d) = along_y - origin
         return math.degrees(math.atan2(c - b, a + d))
 
     def scale(self, centre: Point) -> float:
@@ -137,6 +138,7 @@ class Registration:
 
     @property
     def used(self) -> list[int]:
+        """The numbers of the frames that have a part in the picture."""
         return [k for k, frame in enumerate(self.frames) if frame.used]
 
     @property
@@ -173,10 +175,12 @@ class Registration:
         return [self.reference, *spread(others, most - 1)]
 
     def reference_alone(self) -> Registration:
+        """With every other frame left out."""
         idle = FrameEstimate().dropped("unneeded", "bicubic enlarges the reference alone")
         return self.with_frames({k: idle for k in self.used if k != self.reference})
 
     def with_frames(self, changed: dict[int, FrameEstimate]) -> Registration:
+        """With some frames' estimates replaced."""
         return replace(self, frames=tuple(changed.get(k, frame) for k, frame in enumerate(self.frames)))
 
 

@@ -32,24 +32,29 @@ class Box:
     @classmethod
     def around(cls, points: Array) -> Box:
         """The smallest box that holds the pixels nearest to (n, 2) points."""
-        (left, top), (right, bottom) = points.min(0).tolist(), points.max(0).tolist()
+        (left, top) = points.min(0).tolist()
+        (right, bottom) = points.max(0).tolist()
         x, y = math.floor(left + 0.5 + 1e-6), math.floor(top + 0.5 + 1e-6)
         return cls(x, y, math.ceil(right + 0.5 - 1e-6) - x, math.ceil(bottom + 0.5 - 1e-6) - y)
 
     @property
     def shape(self) -> Shape:
+        """(height, width)."""
         return self.height, self.width
 
     @property
     def area(self) -> int:
+        """In pixels."""
         return self.height * self.width
 
     @property
     def centre(self) -> Point:
+        """(x, y), which lies between pixels along an even side."""
         return self.x + (self.width - 1) / 2, self.y + (self.height - 1) / 2
 
     @property
     def slices(self) -> tuple[slice, slice]:
+        """The index of these pixels in an array."""
         return slice(self.y, self.y + self.height), slice(self.x, self.x + self.width)
 
     @property
@@ -59,9 +64,11 @@ class Box:
         return np.array([(self.x, self.y), (right, self.y), (right, bottom), (self.x, bottom)]) - 0.5
 
     def grown(self, margin: int) -> Box:
+        """By so many pixels on every side; a negative margin shrinks it."""
         return Box(self.x - margin, self.y - margin, self.width + 2 * margin, self.height + 2 * margin)
 
     def relative_to(self, outer: Box) -> Box:
+        """The same pixels, counted from the other box's corner."""
         return Box(self.x - outer.x, self.y - outer.y, self.width, self.height)
 
     def __and__(self, other: Box) -> Box:
@@ -79,6 +86,7 @@ def project(matrix: Array, points: ArrayLike) -> Array:
 
 
 def translation(x: float, y: float) -> Array:
+    """The matrix that adds (x, y)."""
     return np.array([[1.0, 0, x], [0, 1, y], [0, 0, 1]])
 
 
@@ -104,6 +112,7 @@ class Grid:
 
     @classmethod
     def over(cls, region: Box, zoom: float) -> Grid:
+        """A box of the reference, enlarged."""
         shape = round(region.height * zoom), round(region.width * zoom)
         return cls(magnification(zoom) @ translation(-region.x, -region.y), shape)
 
@@ -133,5 +142,6 @@ class Grid:
         return Grid(translation(-box.x, -box.y) @ self.matrix, box.shape)
 
     def coarser(self, step: int) -> Grid:
+        """The same area, with each step x step block as one pixel."""
         height, width = self.shape
         return Grid(magnification(1 / step) @ self.matrix, (-(-height // step), -(-width // step)))

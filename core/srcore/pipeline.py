@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from srcore.burst import Burst
 from srcore.errors import SettingsError
@@ -10,21 +12,37 @@ from srcore.estimates import Registration
 from srcore.geometry import Array, Box
 from srcore.inference.calibrate import blocks
 from srcore.inference.calibrate.evidence import LENGTH, VARIANCE, WIDTH
-from srcore.inference.calibrate.learning import Freedom, learn, learn_psf_shape, unfixed, without_codec_blur
+from srcore.inference.calibrate.learning import (
+    EXACT,
+    NEAR,
+    FreeParameters,
+    learn,
+    learn_psf_shape,
+    unfixed,
+    without_codec_blur,
+)
+from srcore.inference.calibrate.paper import from_no_motion, paper_recipe
 from srcore.inference.calibrate.residuals import learn_noise_mixture
 from srcore.inference.diagnostics.verdict import assess
-from srcore.inference.reconstruct.tiling import assemble, tile_picture
+from srcore.inference.reconstruct.tiling import Estimate, assemble, box_picture
 from srcore.inference.register import defects, flow
 from srcore.inference.register.alignment import align, require_two
 from srcore.inference.register.blemishes import find_blemishes
 from srcore.inference.register.patches import place_patches
 from srcore.inference.register.refinement import Refiner, refine
-from srcore.inference.register.survey import resumed, survey, without_unreadable
+from srcore.inference.register.survey import resumed, survey
+from srcore.interpret import observations_of, problem_of
 from srcore.jobs import Iteration, Job, Progress
-from srcore.model.footage import Footage
+from srcore.model.camera import Model
+from srcore.model.observations import Observations
 from srcore.parallel import in_background
 from srcore.results import Result
 from srcore.settings import Settings
+
+Stage = Callable[[Observations, Model], Job[Registration]]
+
+_FIRST_PATCHES = 6
+_ALIGNMENT_ERROR = 0.015  # input pixels: how far the patches may move what the whole region has aligned
 
 
 def super_resolve(
@@ -38,89 +56,86 @@ def super_resolve(
 
 def register(burst: Burst, settings: Settings, start: Registration | None = None) -> Job[Registration]:
     """Motion, blur, noise and prior. `start` is an earlier answer for the same frames and region."""
+    settings.check_consistent()
     if settings.prior == "gp" and settings.psf_width is settings.prior_length is None and not settings.paper_recipe:
         return (yield from _single_kernel(burst, settings, start))
-    footage = resumed(burst, settings, start) if start else (yield from survey(burst, settings))
+    observations = observations_of(burst, settings)
+    model = resumed(burst, settings, start) if start else (yield from survey(observations, settings))
     if settings.method == "bicubic":
-        return footage.registration.reference_alone()
-    if settings.paper_recipe:
-        return (yield from _paper_recipe(footage, from_scratch=not start))
-    stages = (
-        (align, not start),
-        (defects.find_hot_pixels, not start),
-        (place_patches, True),
-        (_evidence_on_patches, True),
-        (_refine_on_the_region, settings.refine),
-        (find_blemishes, settings.refine and not start),
-        (_blur_and_noise, True),
-        (learn_noise_mixture, settings.noise_model == "mixture"),
-        (_joint_map, settings.method == "map"),
-    )
-    for stage, wanted in stages:
+        return model.registration.reference_alone()
+    for stage, wanted in _stages(settings, fresh=not start):
         if wanted:
-            footage = footage.knowing((yield from stage(footage)))
-    return footage.registration
+            model = model.updated((yield from stage(observations, model)))
+    return model.registration
 
 
-def _evidence_on_patches(footage: Footage) -> Job[Registration]:
-    """Motion, blur, noise and prior together. If refinement follows, this only has to get near."""
-    yield Iteration("Aligning", 1, 1, footage.registration)
-    turns, alone = footage.registration.motion_model != "shift", not footage.settings.refine
-    found = yield from blocks.trusted_blocks(footage, None if alone else 6, every_frame=alone, against_picture=False)
-    freedom = Freedom(unfixed(footage), shifts=True, turns=turns, drift=1 if alone else 0.015)
-    return (yield from learn(footage, found, freedom, "Evidence", 20 if alone else 3))
+def _stages(settings: Settings, fresh: bool) -> list[tuple[Stage, bool]]:
+    """In order, each with whether these settings call for it."""
+    paper = settings.paper_recipe
+    joint = settings.method == "map"
+    return [
+        (from_no_motion, paper and fresh),
+        (partial(paper_recipe, joint=joint), paper),
+        (align, fresh and not paper),
+        (defects.find_hot_pixels, fresh and not paper),
+        (place_patches, not paper),
+        (partial(_evidence_on_patches, alone=not settings.refine), not paper),
+        (_refine_on_the_region, settings.refine),
+        (flow.follow_locally, settings.flow == "on"),
+        (find_blemishes, settings.refine and fresh and not paper),
+        (_blur_and_noise, not paper),
+        (learn_noise_mixture, settings.noise_model == "mixture"),
+        (_joint_map, joint and not paper),
+    ]
 
 
-def _refine_on_the_region(footage: Footage) -> Job[Registration]:
-    """Global motion, and then local motion if held-out samples say that it helps."""
-    refiner = yield from in_background("Choosing where to refine", lambda: Refiner(footage))
-    refined = footage.knowing(require_two(footage, (yield from refine(footage, refiner))))
-    if (yield from flow.is_wanted(refined, refiner)):
-        return (yield from flow.follow_locally(refined))
-    return refined.registration
+def _evidence_on_patches(observations: Observations, model: Model, alone: bool) -> Job[Registration]:
+    """Motion, blur, noise and prior together. Unless this works `alone`, it only has to get near."""
+    yield Iteration("Aligning", 1, 1, model.registration)
+    turns = model.registration.motion_model != "shift"
+    found = yield from blocks.trusted_blocks(
+        observations, model, None if alone else _FIRST_PATCHES, every_frame=alone, against_picture=False
+    )
+    free = FreeParameters(unfixed(model), shifts=True, turns=turns, drift=1 if alone else _ALIGNMENT_ERROR)
+    steps, enough = (20, EXACT) if alone else (3, NEAR)
+    return (yield from learn(observations, model, found, free, "Evidence", steps, enough))
 
 
-def _blur_and_noise(footage: Footage) -> Job[Registration]:
+def _refine_on_the_region(observations: Observations, model: Model) -> Job[Registration]:
+    """Global motion, and then local motion if that is left to the data and held-out samples say that it helps."""
+    refiner = yield from in_background("Choosing where to refine", lambda: Refiner(observations, model))
+    model = model.updated(require_two(observations, (yield from refine(observations, model, refiner))))
+    has_flow = any(frame.flow is not None for frame in model.registration.frames)
+    if model.assumptions.flow is None and not has_flow and (yield from flow.is_wanted(model, refiner)):
+        return (yield from flow.follow_locally(observations, model))
+    return model.registration
+
+
+def _blur_and_noise(observations: Observations, model: Model) -> Job[Registration]:
     """Outliers and errors of motion bias the blur, so it is measured again on the samples that fit."""
-    found = yield from blocks.trusted_blocks(footage, None, every_frame=False, against_picture=True)
-    footage = footage.knowing((yield from learn(footage, found, Freedom(unfixed(footage)), "Blur and noise", 6)))
-    return without_codec_blur(footage.knowing((yield from learn_psf_shape(footage, found))))
+    found = yield from blocks.trusted_blocks(observations, model, None, every_frame=False, against_picture=True)
+    free = FreeParameters(unfixed(model))
+    model = model.updated((yield from learn(observations, model, found, free, "Blur and noise", 6)))
+    return without_codec_blur(model.updated((yield from learn_psf_shape(observations, model, found))))
 
 
-def _joint_map(footage: Footage) -> Job[Registration]:
+def _joint_map(observations: Observations, model: Model) -> Job[Registration]:
     """The baseline that over-fits: motion and blur maximised together with the picture."""
-    found = yield from blocks.trusted_blocks(footage, 4, every_frame=True, against_picture=False)
-    shared, turns = [WIDTH] * (footage.settings.psf_width is None), footage.registration.motion_model != "shift"
-    return (yield from learn(footage, found, Freedom(shared, shifts=True, turns=turns, joint=True), "Joint MAP", 20))
+    found = yield from blocks.trusted_blocks(observations, model, 4, every_frame=True, against_picture=False)
+    shared = [] if "psf_width" in model.assumptions.fixed else [WIDTH]
+    free = FreeParameters(shared, shifts=True, turns=model.registration.motion_model != "shift", joint=True)
+    return (yield from learn(observations, model, found, free, "Joint MAP", 20, EXACT))
 
 
 def _single_kernel(burst: Burst, settings: Settings, start: Registration | None) -> Job[Registration]:
     """One kernel cannot tell the camera's blur from the scene's. The multi-scale prior can, so it goes first."""
     known = yield from register(burst, replace(settings, prior="multiscale", prior_variance=None), start)
-    footage = Footage(burst, settings, known.at(settings))
+    observations, model = problem_of(burst, settings, known)
     if not settings.removes_blur:
-        return footage.registration
-    found = yield from blocks.trusted_blocks(footage, None, every_frame=False, against_picture=False)
-    freedom = Freedom([LENGTH, VARIANCE] if settings.prior_variance is None else [LENGTH])
-    return (yield from learn(footage, found, freedom, "Prior", 8))
-
-
-def _paper_recipe(footage: Footage, from_scratch: bool) -> Job[Registration]:
-    """Tipping & Bishop's own: from no motion and γ = zoom, free the shifts, the rotations, then the rest."""
-    settings = footage.settings
-    if from_scratch:
-        registration = require_two(footage, (yield from without_unreadable(footage)))
-        values = replace(registration.values, psf_width=settings.zoom).overridden(settings)
-        footage = footage.knowing(replace(registration, values=values, motion_model="rigid"))
-    footage = footage.knowing((yield from place_patches(footage)))
-    for stage, freedom in (
-        ("Shifts", Freedom(shifts=True)),
-        ("Rotations", Freedom(shifts=True, turns=True)),
-        ("PSF width", Freedom(unfixed(footage), shifts=True, turns=True)),
-    ):
-        found, freedom = blocks.paper_blocks(footage), replace(freedom, joint=settings.method == "map")
-        footage = footage.knowing((yield from learn(footage, found, freedom, stage, 20)))
-    return footage.registration
+        return model.registration
+    found = yield from blocks.trusted_blocks(observations, model, None, every_frame=False, against_picture=False)
+    free = FreeParameters([LENGTH, VARIANCE] if settings.prior_variance is None else [LENGTH])
+    return (yield from learn(observations, model, found, free, "Prior", 8))
 
 
 def reconstruct(
@@ -128,13 +143,20 @@ def reconstruct(
 ) -> Job[Result]:
     """The picture, and its error bars if asked. Tiles near `first`, a box of the output, come first."""
     check_uncertainty(settings, uncertainty)
-    footage, grid = Footage(burst, settings, registration.at(settings)), settings.grid(burst.shape)
+    observations, model = problem_of(burst, settings, registration)
+    grid = settings.grid(burst.shape)
     yield Progress("Reconstructing", 0, 1)
-    image, errors = yield from assemble(footage, grid, first, uncertainty)
-    used = footage.registration
+    image, errors = yield from assemble(
+        observations, model, grid, _estimate(settings, settings.loss), first, uncertainty
+    )
+    used = model.registration
     if not settings.removes_blur:
         used = replace(used, values=replace(used.values, psf_width=0.0))
     return Result(image, grid, settings, used, errors)
+
+
+def _estimate(settings: Settings, of_posterior: Estimate) -> Estimate:
+    return settings.method if settings.method == "bicubic" or settings.method == "shift-add" else of_posterior
 
 
 def with_uncertainty(burst: Burst, result: Result) -> Job[Result]:
@@ -145,18 +167,22 @@ def with_uncertainty(burst: Burst, result: Result) -> Job[Result]:
 
 def first_look(burst: Burst, settings: Settings) -> Job[Registration]:
     """The reference and the patches that a run would start from."""
-    return (yield from place_patches((yield from survey(burst, settings))))
+    observations = observations_of(burst, settings)
+    return (yield from place_patches(observations, (yield from survey(observations, settings)), settings.paper_recipe))
 
 
 def check_uncertainty(settings: Settings, wanted: bool) -> None:
+    """Refuse error bars for a method that has none."""
     if wanted and not settings.removes_blur:
         raise SettingsError(f"the {settings.method} method has no posterior, so it gives no error map")
 
 
 def preview(burst: Burst, settings: Settings, registration: Registration, box: Box) -> Job[Array]:
     """A quick, rough solve of one small box of the output."""
-    footage, grid = Footage(burst, settings, registration.at(settings)), settings.grid(burst.shape)
-    return (yield from tile_picture(footage, grid, box))
+    observations, model = problem_of(burst, settings, registration)
+    return (
+        yield from box_picture(observations, model, settings.grid(burst.shape), box, _estimate(settings, "preview"))
+    )
 
 
 def warm_up() -> Job[None]:

@@ -49,7 +49,8 @@ class _Card:
 
 def draw_scene() -> Array:
     """8-bit RGB: the WIDTH x HEIGHT card, with a margin all round."""
-    card, rng = _Card(), np.random.default_rng(2002)
+    card = _Card()
+    rng = np.random.default_rng(2002)
     _small_print(card)
     _star(card)
     _number_plate(card)
@@ -84,7 +85,8 @@ def _number_plate(card: _Card) -> None:
 
 def _dot_code(card: _Card, rng: np.random.Generator) -> None:
     """Contrast in every direction under the central patch, which is all that the Paper preset sees."""
-    cells, side = 14, 3.4
+    cells = 14
+    side = 3.4
     card.box(WIDTH / 2 - 27, HEIGHT / 2 - 26, 54, 52, _PAPER, 3)
     for x, y in np.argwhere(rng.random((cells, cells)) < 0.5) - cells / 2:
         card.box(WIDTH / 2 + x * side, HEIGHT / 2 + y * side, side, side, _INK)
@@ -109,7 +111,8 @@ def _street(card: _Card, rng: np.random.Generator) -> None:
     card.wedge(300, 184, 13, 0, 360, _PAPER)
     x = -_MARGIN
     while x < WIDTH + _MARGIN:
-        columns, floors = int(rng.integers(3, 7)), int(rng.integers(3, 8))
+        columns = int(rng.integers(3, 7))
+        floors = int(rng.integers(3, 8))
         card.box(x, ground - 8 * floors - 4, 7 * columns + 4, 8 * floors + 4, rng.choice([_INK, _NAVY]))
         for column, floor in np.argwhere(rng.random((columns, floors)) < 0.65):
             card.box(x + 4 + 7 * column, ground - 8 * floor - 7, 3.5, 4.5, _AMBER)

@@ -105,6 +105,7 @@ class Simulation:
 
     @property
     def psf_sigma(self) -> float:
+        """See `Camera.psf_sigma`."""
         return self.camera.psf_sigma
 
     def truth_for(self, settings: Settings) -> Array | None:
@@ -140,7 +141,8 @@ def simulate(scene: Array, camera: Camera = Camera(), seed: int = 0) -> Simulati
     noise = camera.noise * float(np.ptp(planes))
 
     rng = np.random.default_rng(seed)
-    matrices, gains = [np.eye(3)], [1.0]
+    matrices = [np.eye(3)]
+    gains = [1.0]
     for k in range(1, camera.frames):
         matrices.append(_random_motion(camera, shape, k / (camera.frames - 1), rng))
         gains.append(1 + rng.uniform(-camera.exposure, camera.exposure))
@@ -202,7 +204,9 @@ def _random_motion(camera: Camera, shape: Shape, elapsed: float, rng: np.random.
     dx, dy, turn, growth, tilt_x, tilt_y = rng.uniform(-1, 1, 6)
     size = 1 + camera.scale * growth + camera.recede * elapsed
     angle = math.radians(camera.rotation * turn)
-    cos, sin, tilt = size * math.cos(angle), size * math.sin(angle), camera.perspective / max(shape)
+    cos = size * math.cos(angle)
+    sin = size * math.sin(angle)
+    tilt = camera.perspective / max(shape)
     about_centre = np.array(
         [[cos, -sin, camera.shift * dx], [sin, cos, camera.shift * dy], [tilt * tilt_x, tilt * tilt_y, 1]]
     )

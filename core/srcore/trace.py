@@ -26,16 +26,22 @@ class Snapshot:
 
     @classmethod
     def of(cls, stage: str, registration: Registration) -> Snapshot:
+        """Of a bounded number of frames, spread over the burst."""
         frames = spread(list(range(len(registration.frames))), _MOST_PLOTTED)
-        shifts, rotations = np.full((len(frames), 2), np.nan), np.full(len(frames), np.nan)
+        shifts = np.full((len(frames), 2), np.nan)
+        rotations = np.full(len(frames), np.nan)
         for n, k in enumerate(frames):
             if (frame := registration.frames[k]).used:
-                shifts[n], rotations[n] = frame.shift(registration.centre), frame.rotation(registration.centre)
+                shifts[n] = frame.shift(registration.centre)
+                rotations[n] = frame.rotation(registration.centre)
         return cls(stage, frames, shifts, rotations, registration.values.psf_width, registration.log_evidence)
 
 
 class Trace(list[Snapshot]):
+    """One snapshot per iteration."""
+
     def record(self, progress: Progress) -> None:
+        """Keep an iteration; other reports are ignored."""
         if isinstance(progress, Iteration):
             self.append(Snapshot.of(progress.stage, progress.registration))
 

@@ -1,5 +1,7 @@
 """What goes wrong in front of real cameras."""
 
+import re
+
 import cv2
 import numpy as np
 import pytest
@@ -46,15 +48,22 @@ def hot_pixels(frame):
     frame[np.random.default_rng(0).random(frame.shape) < 0.01] = 255
 
 
-def dark_rim(frame):
+def dark_top(frame):
     frame[0] *= 0.4
+
+
+def dark_bottom(frame):
+    frame[-1] *= 0.4
 
 
 def fixed_pattern(frame):
     frame += np.random.default_rng(0).normal(0, 6, frame.shape).astype(np.float32)
 
 
-@pytest.mark.parametrize("spoil", [hot_pixels, fixed_pattern, dark_rim])
+@pytest.mark.parametrize(
+    "spoil",
+    [hot_pixels, fixed_pattern, dark_top, pytest.param(dark_bottom, marks=pytest.mark.xfail(strict=True))],
+)
 def test_sensor_faults_neither_hold_the_motion_nor_show(spoil):
     simulation = shoot(frames=16, shift=3)
     frames = frames_of(simulation)
@@ -63,7 +72,7 @@ def test_sensor_faults_neither_hold_the_motion_nor_show(spoil):
     result = solve(frames)
     assert motion_error(result.registration, simulation) < 0.05
     assert gain_over_bicubic(result, simulation) > 2
-    assert rms((result.image - simulation.truth)[:3]) < 20
+    assert rms((result.image - simulation.truth)[np.s_[-3:] if spoil is dark_bottom else np.s_[:3]]) < 20
 
 
 def test_a_burnt_in_clock_neither_holds_the_motion_nor_leaves_a_trail():
@@ -195,7 +204,10 @@ def test_odd_bursts_give_a_finite_picture_or_a_clear_error(seed):
     }
     try:
         result = solve(Burst.from_arrays(frames, metadata), uncertainty=True, **options)
-    except InputError:
+    except InputError as error:
+        # Only frames that are tiny or nearly all missing may be refused, and then for that cause.
+        assert min(height, width) < 16 or np.isnan(frames).mean() > 0.8, str(error)
+        assert re.search("does not match the reference|no usable pixels|masked or missing|is blank", str(error))
         return
     assert np.isfinite(result.image).all()
     assert np.isfinite(result.uncertainty.sigma).all()

@@ -13,7 +13,7 @@ import pytest
 from scenes import frames_of, gain_over_bicubic, motion_error, photo, register, rms, shoot, solve
 from srcore import Box, Settings, SettingsError, pipeline
 from srcore.geometry import project
-from srcore.inference.reconstruct import tiling as reconstruction
+from srcore.inference.reconstruct import tiling
 from srcore.jobs import finish
 from srcore.model.colour import viewable
 from srcore.settings import CHOICES, Nudge, Stroke
@@ -79,14 +79,14 @@ def registered():
 def test_every_choice_gives_a_fair_picture(name, value):
     simulation = shoot(frames=6, shape=(32, 36))
     result = solve(simulation.burst, **({"flow": "on"} if name == "flow_penalty" else {}) | {name: value})
-    assert gain_over_bicubic(result, simulation) > (-3 if value in ("map", "shift-add", "bicubic") else 1)
+    assert gain_over_bicubic(result, simulation) > {"bicubic": -0.01, "shift-add": -0.5, "map": -3}.get(value, 1)
 
 
 def test_tiles_leave_no_seams(monkeypatch):
     simulation = shoot(photo(colour=True), shape=(80, 90))
     settings, registration = Settings(zoom=3, reference=0), register(simulation.burst)
     tiled = finish(pipeline.reconstruct(simulation.burst, settings, registration))
-    monkeypatch.setattr(reconstruction, "tiles_of", lambda _, grid: [Box.of(grid.shape)])
+    monkeypatch.setattr(tiling, "tiles_of", lambda _, grid: [Box.of(grid.shape)])
     difference = tiled.image - finish(pipeline.reconstruct(simulation.burst, settings, registration)).image
     assert rms(difference[:, 134:138]) < 0.15 * rms(tiled.image - simulation.truth)
     assert rms(difference[:, 135] - difference[:, 134]) < 0.5  # The step at the seam is under half a grey level.
@@ -205,3 +205,29 @@ def test_a_value_that_is_automatic_again_comes_back(registered, fixed):
 def test_every_prior_learns_values_that_beat_bicubic(prior):
     simulation = shoot()
     assert gain_over_bicubic(solve(simulation.burst, prior=prior), simulation) > 1
+
+
+@pytest.mark.parametrize("other", [{"refine": False}, {"paper_recipe": True, "refine": False}])
+def test_flow_that_is_asked_for_is_found(other):
+    assert register(shoot(frames=3, shift=0.4).burst, flow="on", **other).frames[1].flow is not None
+
+
+def test_the_papers_recipe_obeys_the_other_settings():
+    burst = shoot(frames=3, shift=0.4).burst
+    found = register(burst, paper_recipe=True, refine=False, motion="shift", noise_model="mixture")
+    assert [frame.rotation(found.centre) for frame in found.frames] == [0, 0, 0]
+    assert found.sensor.mixture
+    assert register(burst, paper_recipe=True, motion="affine").motion_model == "affine"
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"region": Box(5, 5, 20, 20), "corners": ((0, 0), (20, 0), (20, 20), (0, 20))},
+        {"prior_file": "mine.srprior"},
+        {"paper_recipe": True, "refine": False, "motion": "homography"},
+    ],
+)
+def test_a_setting_that_would_be_ignored_is_refused(change):
+    with pytest.raises(SettingsError):
+        register(shoot(frames=3).burst, **change)

@@ -36,6 +36,7 @@ class Bench:
 
     @property
     def frames(self) -> Burst:
+        """The burst, for an experiment that cannot do without."""
         if not self.burst:
             raise SettingsError("this experiment needs frames")
         return self.burst
@@ -43,6 +44,8 @@ class Bench:
 
 @dataclass(frozen=True)
 class Parameter:
+    """A number that the user may choose."""
+
     default: float
     lowest: float
     highest: float
@@ -107,6 +110,7 @@ EXPERIMENTS = {
 
 
 def run_experiment(name: str, bench: Bench, **chosen: float) -> Job[Findings]:
+    """One of EXPERIMENTS, with defaults for the parameters that are not chosen."""
     parameters = EXPERIMENTS[name].parameters
     for key, value in chosen.items():
         low, high = parameters[key].lowest, parameters[key].highest

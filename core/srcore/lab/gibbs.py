@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 from scipy import sparse
 
 from srcore.geometry import Grid
-from srcore.inference.reconstruct.luma import solve_brightness
+from srcore.inference.reconstruct.luma import solve_luma
 from srcore.inference.reconstruct.solver import Posterior
 from srcore.jobs import Job, Progress
 from srcore.lab import Bench
@@ -24,24 +22,32 @@ _SAMPLERS = {"one level": False, "multiresolution": True}
 
 
 def run(bench: Bench, sweeps: int) -> Job[Findings]:
-    footage = yield from registered(bench)
-    if footage.settings.prior not in ("gp", "multiscale"):  # The others are not Gaussian.
-        footage = replace(footage, settings=replace(footage.settings, prior="membrane"))
-    grid = Grid.over(small_box(bench, footage, 40), footage.settings.zoom)
-    plane, shape = solve_brightness(footage, grid, footage.registration.some_used(32)), grid.shape
-    precision = plane.prior.near(plane.unknown)
-    operators = [precision.apply, Posterior(plane.data, precision).apply]
+    """Take so many sweeps with each sampler, on a small region."""
+    prior_name = bench.settings.prior if bench.settings.prior in ("gp", "multiscale") else "membrane"  # a Gaussian one
+    observations, model = yield from registered(bench, prior=prior_name)
+    grid = Grid.over(small_box(bench, observations, model, 40), model.registration.zoom)
+    plane = solve_luma(observations, model, grid, model.registration.some_used(32))
+    shape = grid.shape
+    precision = plane.prior.irls_precision(plane.unknown)
+    operators = [precision.apply, Posterior(plane.linear_data, precision).apply]
     prior, posterior = yield from gathered("Building the precision", lambda apply: matrix_of(apply, shape), operators)
     # A membrane has no opinion on the mean, so it is tied loosely to grey.
     prior = sparse.csr_array(prior + sparse.eye_array(plane.unknown.size) * (100 / plane.unknown.size))
-    problems = {"prior": (prior, np.zeros(plane.unknown.size)), "posterior": (posterior, plane.data.target().ravel())}
+    problems = {
+        "prior": (prior, np.zeros(plane.unknown.size)),
+        "posterior": (posterior, plane.linear_data.target().ravel()),
+    }
     tilt = np.tile(np.cos(np.pi * (np.arange(shape[1]) + 0.5) / shape[1]), shape[0])
-    rows, figures, charts = [], [], []
+    rows = []
+    figures = []
+    charts = []
     for what, (matrix, target) in problems.items():
         curves = []
         for n, (how, multiresolution) in enumerate(_SAMPLERS.items()):
-            sampler, rng = GibbsSampler(matrix, shape, multiresolution), np.random.default_rng(0)
-            state, trace = np.zeros(len(target)) if what == "prior" else plane.unknown.ravel().astype(float), []
+            sampler = GibbsSampler(matrix, shape, multiresolution)
+            rng = np.random.default_rng(0)
+            state = np.zeros(len(target)) if what == "prior" else plane.unknown.ravel().astype(float)
+            trace = []
             for done in range(sweeps):
                 yield Progress(f"Sampling the {what}", done + n * sweeps, 2 * sweeps)
                 sampler.step(state, target.astype(float), rng)
@@ -55,7 +61,7 @@ def run(bench: Bench, sweeps: int) -> Job[Findings]:
             figures.append(Figure(f"A sample of the {what}, {how}", plane.softened(state.reshape(shape)), (-0.6, 0.6)))
         charts.append(Chart(f"Memory of the {what}'s tilt", "steps apart", "correlation", curves))
     return Findings(
-        f"Under the {footage.settings.prior} prior, the pyramid gives an independent large-scale shape of the prior "
+        f"Under the {prior_name} prior, the pyramid gives an independent large-scale shape of the prior "
         f"for {rows[0][3] / rows[1][3]:.0f} times less work.",
         ("distribution", "sampler", "steps per independent draw", "the same in single-level sweeps"),
         rows,

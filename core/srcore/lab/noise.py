@@ -14,7 +14,8 @@ from srcore.trace import frame_colour
 
 
 def run(bench: Bench) -> Job[Findings]:
-    values = yield from standard_residuals((yield from registered(bench)))
+    """Fit both, and draw them over the histogram."""
+    values = yield from standard_residuals(*(yield from registered(bench)))
     gaussian, mixture = yield from gathered("Fitting", lambda count: ScaleMixture.fit(values, count), (1, 3))
     reach = float(np.quantile(np.abs(values), 0.9995))
     counts, edges = np.histogram(values, 61, (-reach, reach))

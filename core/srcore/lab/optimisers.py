@@ -9,7 +9,7 @@ import numpy as np
 from srcore.geometry import translation
 from srcore.inference.calibrate import blocks
 from srcore.inference.calibrate.evidence import WIDTH
-from srcore.inference.calibrate.learning import Freedom, learn
+from srcore.inference.calibrate.learning import EXACT, FreeParameters, learn
 from srcore.jobs import Job, watched
 from srcore.lab import Bench
 from srcore.lab.findings import Findings
@@ -20,20 +20,27 @@ from srcore.trace import Trace, frame_colour
 
 
 def run(bench: Bench) -> Job[Findings]:
-    footage = yield from registered(bench)
-    known, rng = footage.registration, np.random.default_rng(0)
+    """Climb from one spoiled start with each optimiser."""
+    observations, model = yield from registered(bench)
+    known = model.registration
+    rng = np.random.default_rng(0)
     # All start from the same spoiled estimates.
     spoiled = {
         k: replace(known.frames[k], matrix=translation(*rng.normal(0, 0.1, 2)) @ known.frames[k].matrix)
         for k in set(known.used) - {known.reference}
     }
     values = replace(known.values, psf_width=1.4 * known.values.psf_width + 0.1)
-    start = footage.knowing(replace(known.with_frames(spoiled), values=values))
-    found = yield from blocks.trusted_blocks(start, 3, every_frame=False, against_picture=False)
-    rows, heights, widths = [], [], []
+    start = model.updated(replace(known.with_frames(spoiled), values=values))
+    found = yield from blocks.trusted_blocks(observations, start, 3, every_frame=False, against_picture=False)
+    rows = []
+    heights = []
+    widths = []
     for n, name in enumerate(CHOICES["optimiser"]):
-        trace, own = Trace(), replace(start, settings=replace(start.settings, optimiser=name))  # type: ignore[arg-type]
-        end = yield from watched(learn(own, found, Freedom([WIDTH], shifts=True, drift=1), name, 30), trace.record)
+        trace, own = Trace(), replace(start, assumptions=replace(start.assumptions, optimiser=name))  # type: ignore[arg-type]
+        end = yield from watched(
+            learn(observations, own, found, FreeParameters([WIDTH], shifts=True, drift=1), name, 30, EXACT),
+            trace.record,
+        )
         rows.append((name, len(trace) - 1, f"{end.log_evidence:.2f}", end.values.psf_width))
         heights.append(Series(range(len(trace)), np.array([s.log_evidence for s in trace]), frame_colour(n), name=name))
         widths.append(Series(range(len(trace)), [s.psf_width for s in trace], frame_colour(n), name=name))

@@ -26,6 +26,7 @@ METHODS = {
 
 
 def run(bench: Bench, seed: int, camera_noise: float) -> Job[Findings]:
+    """Photograph the scene as the paper did, and compare the methods."""
     camera = Camera(noise=camera_noise, colour=False, shape=(64, 96))
     if bench.pictures:
         return (yield from compare(simulate((yield from read_scene(bench.pictures[0])), camera, seed)))
@@ -33,22 +34,28 @@ def run(bench: Bench, seed: int, camera_noise: float) -> Job[Findings]:
 
 
 def compare(simulation: Simulation) -> Job[Findings]:
-    burst, truth = simulation.burst, simulation.truth
-    levels, centre = (float(truth.min()), float(truth.max())), (47.5, 31.5)
+    """Bayes, joint MAP and our default on one simulated burst."""
+    burst = simulation.burst
+    truth = simulation.truth
+    levels = (float(truth.min()), float(truth.max()))
+    centre = (47.5, 31.5)
 
     def motion(frames: list[FrameEstimate]) -> np.ndarray:
         return np.array([(*(4 * frame.shift(centre)), frame.rotation(centre)) for frame in frames])
 
     true = motion([FrameEstimate(matrix) for matrix in simulation.matrices])
     figures = [Figure("Truth", truth, levels), Figure("One frame", burst.read(0).pixels, levels)]
-    rows, shifts, turns = [], [Series(true[:, 0], true[:, 1], "#000", "cross", "true")], []
+    rows = []
+    shifts = [Series(true[:, 0], true[:, 1], "#000", "cross", "true")]
+    turns = []
     for n, (name, settings) in enumerate(METHODS.items()):
         registration = yield from pipeline.register(burst, settings)
         result = yield from pipeline.reconstruct(burst, settings, registration)
         found = motion(list(registration.frames))
         error = (found - true)[1:]
         quality = psnr(result.image, truth, levels[1] - levels[0], 16)
-        shift_error, turn_error = np.sqrt((error[:, :2] ** 2).sum(1).mean()), np.sqrt((error[:, 2] ** 2).mean())
+        shift_error = np.sqrt((error[:, :2] ** 2).sum(1).mean())
+        turn_error = np.sqrt((error[:, 2] ** 2).mean())
         rows.append((name, registration.values.psf_width, float(shift_error), float(turn_error), quality))
         figures.append(Figure(name, result.image, levels))
         shifts.append(Series(found[:, 0], found[:, 1], frame_colour(n), "dot" if name == "Default" else "ring", name))

@@ -8,28 +8,36 @@ import numpy as np
 
 from srcore.errors import InputError, SettingsError
 from srcore.inference.register.survey import survey
+from srcore.interpret import observations_of
 from srcore.io.writers.sequences import sequence_writer
 from srcore.jobs import Job
 from srcore.lab import Bench
 from srcore.lab.findings import Figure, Findings
 from srcore.lab.methods.surface import interpolate, typical_slope_variance
+from srcore.model.sampling import brightness, valid_pixels
 
 _MOST_PIXELS = 1_000_000
 
 
 def run(bench: Bench, keep: float) -> Job[Findings]:
-    footage = yield from survey(bench.frames, replace(bench.settings, method="bicubic"))
-    k, region, intensity = footage.registration.reference, footage.region, footage.registration.intensity
+    """Keep this share of the reference's pixels, and fill in the rest."""
+    observations = observations_of(bench.frames, bench.settings)
+    model = yield from survey(observations, replace(bench.settings, method="bicubic"))
+    k = model.registration.reference
+    region = observations.region
+    intensity = model.registration.intensity
     if region.area > _MOST_PIXELS:
         raise SettingsError("surface interpolation takes at most one megapixel: choose a region")
-    picture, valid = footage.brightness(k, region), footage.valid(k, region)
+    picture = brightness(observations, model.camera, k, region)
+    valid = valid_pixels(observations, model.camera, k, region)
     valid = np.ones(region.shape, bool) if valid is None else valid
     known = valid & (np.random.default_rng(0).random(region.shape) < keep)
     if known.sum() < 2:
         raise InputError(f"{bench.frames.labels[k]}: fewer than two pixels are left to fill it from")
-    noise = bench.settings.noise or max(footage.registration.values.noise, 0.01)
+    noise = bench.settings.noise or max(model.registration.values.noise, 0.01)
     mean, variance = yield from interpolate(picture, known, noise, typical_slope_variance(picture, known))
-    sigma, summary = np.sqrt(variance), f"{known.sum()} of {region.area} pixels were given."
+    sigma = np.sqrt(variance)
+    summary = f"{known.sum()} of {region.area} pixels were given."
     if (withheld := valid & ~known).any():
         error = (mean - picture)[withheld]
         summary += (

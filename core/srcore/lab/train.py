@@ -19,7 +19,9 @@ _LONGEST_SIDE = 1024
 
 
 def run(bench: Bench, steps: int) -> Job[Findings]:
-    files, pictures = list_files(bench.pictures), []
+    """Learn from the bench's pictures, and save the prior if asked."""
+    files = list_files(bench.pictures)
+    pictures = []
     if not files:
         raise SettingsError("there are no pictures to learn from")
     if bench.saving:

@@ -16,14 +16,15 @@ from srcore.errors import InputError, SettingsError
 from srcore.geometry import Array, Box, Grid, project
 from srcore.inference.reconstruct.bicubic import enlarge
 from srcore.inference.reconstruct.plane import with_halo
-from srcore.inference.reconstruct.tiling import in_input_units
+from srcore.interpret import problem_of
 from srcore.io.writers.sequences import sequence_writer
 from srcore.jobs import Job, Progress, quietly
 from srcore.lab import Bench
 from srcore.lab.findings import Figure, Findings
 from srcore.lab.methods.kalman import Filter
 from srcore.model import colour
-from srcore.model.footage import Footage
+from srcore.model.camera import Model
+from srcore.model.observations import Observations
 from srcore.parallel import in_background
 from srcore.settings import Settings
 
@@ -32,7 +33,9 @@ _MOST_PIXELS = 10_000_000
 
 
 def run(bench: Bench, process_noise: float) -> Job[Findings]:
-    burst, settings = bench.frames, replace(bench.settings.for_other_frames(), method="bayes", flow="off")
+    """Filter the whole clip. `process_noise` is in scaled intensities per frame."""
+    burst = bench.frames
+    settings = replace(bench.settings.for_other_frames(), method="bayes", flow="off")
     grid = settings.grid(burst.shape)
     shown: dict[int, Array] = {}
     if math.prod(grid.shape) > _MOST_PIXELS:
@@ -60,23 +63,31 @@ def sharpen_clip(
     burst: Burst, settings: Settings, process_noise: float, receive: Callable[[int, Array], None]
 ) -> Job[int]:
     """Hand over each readable frame's picture in turn. Returns how many could only be enlarged."""
-    output, first, plain = settings.grid(burst.shape), 0, 0
+    output = settings.grid(burst.shape)
+    first = 0
+    plain = 0
     state: Filter | None = None
     while first < len(burst):
         # A stretch begins with the last frame of the one before, if the state was carried that far.
         frames = range(first - bool(state), min(first + STRETCH, len(burst)))
-        part, own = burst.part(frames), replace(settings, reference=0)
+        part = burst.part(frames)
+        own = replace(settings, reference=0)
         try:
-            footage = Footage(part, own, (yield from quietly(pipeline.register(part, own))))
+            observations, model = problem_of(part, own, (yield from quietly(pipeline.register(part, own))))
         except InputError:  # A cut, a blank or a damaged frame: pass it by.
             if not state:
                 first, plain = first + 1, plain + _only_enlarged(burst, output, first, receive)
             state = None
             continue
-        grid = _covering(footage, output)
-        last = len(state.footage.burst) - 1 if state else 0
-        current = state.continued(footage, grid, last) if state else Filter(footage, grid, process_noise)
-        used, begin = footage.registration.used, int(bool(state))
+        grid = _covering(observations, model, output)
+        last = len(state.observations.burst) - 1 if state else 0
+        current = (
+            state.continued(observations, model, grid, last)
+            if state
+            else Filter(observations, model, grid, process_noise)
+        )
+        used = model.registration.used
+        begin = int(bool(state))
         end = max(used) + 1
         for k in range(begin, end):
             yield Progress("Filtering", frames[k], len(burst))
@@ -85,7 +96,8 @@ def sharpen_clip(
                 receive(frames[k], _as_frame_sees(current, output, k))
             else:
                 plain += _only_enlarged(burst, output, frames[k], receive)
-        first, state = frames[end - 1] + 1, current if end == len(frames) else None
+        first = frames[end - 1] + 1
+        state = current if end == len(frames) else None
     return plain
 
 
@@ -98,23 +110,28 @@ def _only_enlarged(burst: Burst, output: Grid, k: int, receive: Callable[[int, A
     return 1
 
 
-def _covering(footage: Footage, output: Grid) -> Grid:
+def _covering(observations: Observations, model: Model, output: Grid) -> Grid:
     """The output's grid, grown to hold the stretch's frames, by at most half its size on each side."""
-    registration, whole = footage.registration, Box.of(output.shape)
+    registration = model.registration
+    whole = Box.of(output.shape)
     corners = [
-        project(output.matrix @ registration.frames[k].matrix, footage.region.corners) for k in registration.used
+        project(output.matrix @ registration.frames[k].matrix, observations.region.corners) for k in registration.used
     ]
     return output.crop(
-        with_halo(footage, Box.around(np.vstack(corners)) & whole.grown(max(whole.shape) // 2), output.zoom)
+        with_halo(model, Box.around(np.vstack(corners)) & whole.grown(max(whole.shape) // 2), output.zoom)
     )
 
 
 def _as_frame_sees(state: Filter, output: Grid, k: int) -> Array:
     """Brightness from the filter, at the frame's place and exposure; colour from the frame itself."""
-    footage, frame = state.footage, state.footage.registration.frames[k]
-    matrix, size = output.matrix @ np.linalg.inv(state.grid.matrix @ frame.matrix), output.shape[::-1]
+    observations = state.observations
+    model = state.model
+    frame = state.model.registration.frames[k]
+    matrix = output.matrix @ np.linalg.inv(state.grid.matrix @ frame.matrix)
+    size = output.shape[::-1]
     moved = cv2.warpPerspective(state.picture, matrix, size, None, cv2.INTER_LANCZOS4, cv2.BORDER_CONSTANT, (np.nan,))
-    sharp, plain = in_input_units(footage, moved * frame.gain + frame.offset), enlarge(footage.burst, output, k)
+    sharp = model.camera.tone.recorded(moved * frame.gain + frame.offset)
+    plain = enlarge(observations.burst, output, k)
     if plain.ndim == 2:
         return np.where(np.isnan(sharp), plain, sharp)
     return plain + np.nan_to_num(sharp - colour.mixed(plain, colour.TO_YCC[:1]))[..., None]

@@ -39,8 +39,14 @@ def covariances(x: Array, y: Array, blur: Array, kernels: Array, gap: float) -> 
     count = x.size
     out = np.zeros((5, count, count))
     for i in range(count):
-        value, along_x, along_y, by_blur, by_length = out[0, i], out[1, i], out[2, i], out[3, i], out[4, i]
-        xi, yi, own = x[i], y[i], blur[i]
+        value = out[0, i]
+        along_x = out[1, i]
+        along_y = out[2, i]
+        by_blur = out[3, i]
+        by_length = out[4, i]
+        xi = x[i]
+        yi = y[i]
+        own = blur[i]
         for m in range(len(kernels)):
             squared_length = kernels[m, 1] ** 2
             height = kernels[m, 0] * squared_length
@@ -49,7 +55,8 @@ def covariances(x: Array, y: Array, blur: Array, kernels: Array, gap: float) -> 
                     inverse = 1 / (squared_length + own + blur[j] - gap * gap)
                     gx, slope_x, square_x = _three_peaks(xi - x[j], gap, inverse)
                     gy, slope_y, square_y = _three_peaks(yi - y[j], gap, inverse)
-                    term, steep = height * inverse * gx * gy, 2 * height * inverse * inverse
+                    term = height * inverse * gx * gy
+                    steep = 2 * height * inverse * inverse
                     widening = steep * ((square_x * gy + gx * square_y) * inverse - gx * gy)
                     value[j] += term
                     along_x[j] -= steep * slope_x * gy
@@ -58,7 +65,9 @@ def covariances(x: Array, y: Array, blur: Array, kernels: Array, gap: float) -> 
                     by_length[j] += 2 * term + squared_length * widening
             else:
                 for j in range(count):
-                    dx, dy, inverse = xi - x[j], yi - y[j], 1 / (squared_length + own + blur[j])
+                    dx = xi - x[j]
+                    dy = yi - y[j]
+                    inverse = 1 / (squared_length + own + blur[j])
                     exponent = (dx * dx + dy * dy) * inverse
                     term = height * inverse * _decay(exponent)
                     steep = 2 * term * inverse

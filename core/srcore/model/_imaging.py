@@ -20,12 +20,14 @@ def spline(position: float) -> tuple:
 
 @inlined
 def spline_slope(position: float) -> tuple:
+    """The derivatives of the three weights, per pixel."""
     t = position - np.float32(np.int32(position + _HALF))
     return t - _HALF, -t - t, t + _HALF
 
 
 @inlined
 def is_inside(x: float, y: float, height: int, width: int) -> np.bool:
+    """Whether all nine coefficients exist."""
     return (x >= _HALF) & (y >= _HALF) & (x < np.float32(width - 1.501)) & (y < np.float32(height - 1.501))
 
 
@@ -36,18 +38,22 @@ def _row_sum(flat: Array, at: int, wx: tuple) -> float:
 
 @inlined
 def weighted_sum(flat: Array, at: int, stride: int, wx: tuple, wy: tuple) -> float:
+    """Of the 3x3 coefficients from `at`."""
     top, middle = _row_sum(flat, at, wx), _row_sum(flat, at + stride, wx)
     return top * wy[0] + middle * wy[1] + _row_sum(flat, at + stride + stride, wx) * wy[2]
 
 
 @kernel
 def gather(coefficients: Array, x: Array, y: Array) -> Array:
+    """The spline's value at each point, NaN off the grid."""
     height, width = coefficients.shape
-    flat, stride = coefficients.ravel(), np.uint64(width)
+    flat = coefficients.ravel()
+    stride = np.uint64(width)
     values = np.empty(x.size, np.float32)
     for n in range(x.size):
         if is_inside(x[n], y[n], height, width):
-            (i, wy), (j, wx) = spline(y[n]), spline(x[n])
+            (i, wy) = spline(y[n])
+            (j, wx) = spline(x[n])
             values[n] = weighted_sum(flat, i * stride + j, stride, wx, wy)
         else:
             values[n] = np.nan
@@ -58,11 +64,13 @@ def gather(coefficients: Array, x: Array, y: Array) -> Array:
 def gather_slopes(coefficients: Array, x: Array, y: Array) -> Array:
     """(3, n): the value and its derivatives along x and y."""
     height, width = coefficients.shape
-    flat, stride = coefficients.ravel(), np.uint64(width)
+    flat = coefficients.ravel()
+    stride = np.uint64(width)
     values = np.full((3, x.size), np.nan, np.float32)
     for n in range(x.size):
         if is_inside(x[n], y[n], height, width):
-            (i, wy), (j, wx) = spline(y[n]), spline(x[n])
+            (i, wy) = spline(y[n])
+            (j, wx) = spline(x[n])
             at = i * stride + j
             values[0, n] = weighted_sum(flat, at, stride, wx, wy)
             values[1, n] = weighted_sum(flat, at, stride, spline_slope(x[n]), wy)
@@ -73,7 +81,9 @@ def gather_slopes(coefficients: Array, x: Array, y: Array) -> Array:
 @kernel
 def land(matrix: Array, displacement: Array, height: int, width: int) -> Array:
     """(2, height, width): where pixels land, after a (height, width, 2) displacement unless it is empty."""
-    (a, b, c), (d, e, f), (g, h, k) = matrix[0], matrix[1], matrix[2]
+    (a, b, c) = matrix[0]
+    (d, e, f) = matrix[1]
+    (g, h, k) = matrix[2]
     landed = np.empty((2, height, width), np.float32)
     for i in range(height):
         xs, ys = landed[0, i], landed[1, i]
@@ -96,12 +106,33 @@ def scatter(out: Array, x: Array, y: Array, values: Array) -> None:
     height, width, layers = out.shape
     for n in range(x.size):
         if is_inside(x[n], y[n], height, width):
-            (i, wy), (j, wx) = spline(y[n]), spline(x[n])
+            (i, wy) = spline(y[n])
+            (j, wx) = spline(x[n])
             for a in range(3):
                 for b in range(3):
-                    row, column, share = i + np.uint64(a), j + np.uint64(b), wy[a] * wx[b]
+                    row = i + np.uint64(a)
+                    column = j + np.uint64(b)
+                    share = wy[a] * wx[b]
                     for layer in range(layers):
                         out[row, column, layer] += share * values[n, layer]
+
+
+@kernel
+def add_normal(out: Array, coefficients: Array, x: Array, y: Array, weights: Array) -> None:
+    """Add Sᵀ D S times the coefficients, in one pass over the samples."""
+    height, width = coefficients.shape
+    flat = coefficients.ravel()
+    back = out.ravel()
+    stride = np.uint64(width)
+    for n in range(x.size):
+        if weights[n] != 0 and is_inside(x[n], y[n], height, width):
+            (i, wy) = spline(y[n])
+            (j, wx) = spline(x[n])
+            at = i * stride + j
+            value = weights[n] * weighted_sum(flat, at, stride, wx, wy)
+            _add3(back, at, 0, value * wy[0], wx)
+            _add3(back, at + stride, 0, value * wy[1], wx)
+            _add3(back, at + stride + stride, 0, value * wy[2], wx)
 
 
 @inlined
@@ -133,13 +164,17 @@ def _add_own_row(flat: Array, at: int, factor: float, value: float, wx: tuple) -
 def accumulate(sums: Array, x: Array, y: Array, values: Array, weights: Array) -> None:
     """Add Sᵀ D S and Sᵀ D y to a (height, width, STENCIL_LANES) array."""
     height, width, _ = sums.shape
-    flat, lanes = sums.ravel(), np.uint64(STENCIL_LANES)
+    flat = sums.ravel()
+    lanes = np.uint64(STENCIL_LANES)
     stride = np.uint64(width) * lanes
     for n in range(x.size):
         if weights[n] != 0 and is_inside(x[n], y[n], height, width):
-            (i, wy), (j, wx) = spline(y[n]), spline(x[n])
+            (i, wy) = spline(y[n])
+            (j, wx) = spline(x[n])
             at = i * stride + j * lanes
-            top, middle, bottom = weights[n] * wy[0], weights[n] * wy[1], weights[n] * wy[2]
+            top = weights[n] * wy[0]
+            middle = weights[n] * wy[1]
+            bottom = weights[n] * wy[2]
             _add_own_row(flat, at, top * wy[0], top * values[n], wx)
             _add_lower_row(flat, at, 5, top * wy[1], wx)
             _add_lower_row(flat, at, 10, top * wy[2], wx)
@@ -167,13 +202,17 @@ def apply_stencil(planes: Array, padded: Array) -> Array:
     height, width = padded.shape[0] - 4, padded.shape[1] - 4
     out = np.empty((height, width), np.float32)
     for i in range(height):
-        row, centre, own = out[i], planes[0, i + 2, 2:], padded[i + 2, 2:]
+        row = out[i]
+        centre = planes[0, i + 2, 2:]
+        own = padded[i + 2, 2:]
         for j in range(width):
             row[j] = centre[j] * own[j]
         for lane in range(1, STENCIL_LANES - 1):
             dy, dx = (lane + 2) // 5, (lane + 2) % 5 - 2
-            ahead, pixels_ahead = planes[lane, i + 2, 2:], padded[i + 2 + dy, 2 + dx :]
-            behind, pixels_behind = planes[lane, i + 2 - dy, 2 - dx :], padded[i + 2 - dy, 2 - dx :]
+            ahead = planes[lane, i + 2, 2:]
+            pixels_ahead = padded[i + 2 + dy, 2 + dx :]
+            behind = planes[lane, i + 2 - dy, 2 - dx :]
+            pixels_behind = padded[i + 2 - dy, 2 - dx :]
             for j in range(width):
                 row[j] += ahead[j] * pixels_ahead[j] + behind[j] * pixels_behind[j]
     return out

@@ -20,7 +20,8 @@ def _add_adjoint(upper: Array, lower: Array, fx: Array, fy: Array, twist: Array)
     for j in range(fx.size):
         upper[j] += _HALF * (twist[j] - fx[j] - fy[j])
         lower[j] += _HALF * (fy[j] - fx[j] - twist[j])
-    right_upper, right_lower = upper[1:], lower[1:]
+    right_upper = upper[1:]
+    right_lower = lower[1:]
     for j in range(fx.size):
         right_upper[j] += _HALF * (fx[j] - fy[j] - twist[j])
         right_lower[j] += _HALF * (fx[j] + fy[j] + twist[j])
@@ -32,7 +33,11 @@ def slope_products(picture: Array) -> Array:
     height, width = picture.shape
     products = np.empty((3, height - 1, width - 1), np.float32)
     for i in range(height - 1):
-        upper, lower, xx, yy, xy = picture[i], picture[i + 1], products[0, i], products[1, i], products[2, i]
+        upper = picture[i]
+        lower = picture[i + 1]
+        xx = products[0, i]
+        yy = products[1, i]
+        xy = products[2, i]
         for j in range(width - 1):
             gx, gy, twist = _cell(upper, lower, j)
             xx[j], yy[j], xy[j] = gx * gx + twist * twist, gy * gy + twist * twist, gx * gy
@@ -44,23 +49,33 @@ def inverse_tensors(products: Array, floor: float, strength: float, weakest: flo
     """strength·(T + floor·I)⁻¹ + weakest·I for each cell's 2x2 tensor T."""
     inverse = np.empty_like(products)
     xx, yy, xy = products[0].ravel(), products[1].ravel(), products[2].ravel()
-    wxx, wyy, wxy = inverse[0].ravel(), inverse[1].ravel(), inverse[2].ravel()
-    least, scale, base = np.float32(floor), np.float32(strength), np.float32(weakest)
+    wxx = inverse[0].ravel()
+    wyy = inverse[1].ravel()
+    wxy = inverse[2].ravel()
+    least = np.float32(floor)
+    scale = np.float32(strength)
+    base = np.float32(weakest)
     for n in range(xx.size):
         flat = max(xx[n] * yy[n] - xy[n] * xy[n], np.float32(0))
         factor = scale / (flat + least * (xx[n] + yy[n] + least))
-        wxx[n], wyy[n] = base + factor * (yy[n] + least), base + factor * (xx[n] + least)
+        wxx[n] = base + factor * (yy[n] + least)
+        wyy[n] = base + factor * (xx[n] + least)
         wxy[n] = -factor * xy[n]
     return inverse
 
 
 @kernel
 def apply_tensors(tensors: Array, picture: Array) -> Array:
+    """The gradient of ½ Σ gᵀ T g over the cells."""
     height, width = picture.shape
     out = np.zeros((height, width), np.float32)
     fx, fy, ft = np.empty(width - 1, np.float32), np.empty(width - 1, np.float32), np.empty(width - 1, np.float32)
     for i in range(height - 1):
-        upper, lower, xx, yy, xy = picture[i], picture[i + 1], tensors[0, i], tensors[1, i], tensors[2, i]
+        upper = picture[i]
+        lower = picture[i + 1]
+        xx = tensors[0, i]
+        yy = tensors[1, i]
+        xy = tensors[2, i]
         for j in range(width - 1):
             gx, gy, twist = _cell(upper, lower, j)
             fx[j], fy[j], ft[j] = xx[j] * gx + xy[j] * gy, xy[j] * gx + yy[j] * gy, (xx[j] + yy[j]) * twist

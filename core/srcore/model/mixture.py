@@ -32,6 +32,7 @@ class ScaleMixture:
         return np.array([np.log(share / width) - (values / width) ** 2 / 2 for share, width in self.components])
 
     def density(self, values: Array) -> Array:
+        """The probability density at each value."""
         return np.exp(self._log_terms(values)).sum(0) / np.sqrt(2 * np.pi)
 
     def responsibilities(self, values: Array) -> Array:

@@ -26,6 +26,7 @@ def filtered(picture: Array, gain: Array) -> Array:
 
 @lru_cache(16)
 def laplacian(shape: Shape) -> Array:
+    """The eigenvalues of minus the Laplacian, at the DCT's frequencies."""
     down, across = (2 - 2 * np.cos(frequencies(side)) for side in shape)
     return np.add.outer(down, across).astype(np.float32)
 
@@ -37,6 +38,7 @@ class Spectral:
     spectrum: Array
 
     def apply(self, picture: Array) -> Array:
+        """Z⁻¹ times a picture."""
         return filtered(picture, self.spectrum)
 
     def noise(self, rng: np.random.Generator) -> Array:
@@ -58,6 +60,7 @@ class Cellwise:
         return np.float32(0.7 * self.tensors[:2, ::3, ::3].mean()) * laplacian((rows + 1, columns + 1))
 
     def apply(self, picture: Array) -> Array:
+        """Z⁻¹ times a picture."""
         return _priors.apply_tensors(self.tensors, picture)
 
     def noise(self, rng: np.random.Generator) -> Array:
@@ -77,10 +80,12 @@ class Pairwise:
 
     @property
     def spectrum(self) -> Array:
+        """That of the nearest membrane, for preconditioning."""
         down, across = self.weights
         return np.float32(0.35 * (down.mean() + across.mean())) * laplacian((len(across), down.shape[1]))
 
     def apply(self, picture: Array) -> Array:
+        """Z⁻¹ times a picture."""
         return _divergence([weight * np.diff(picture, axis=axis) for axis, weight in enumerate(self.weights)])
 
     def noise(self, rng: np.random.Generator) -> Array:

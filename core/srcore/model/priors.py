@@ -3,53 +3,64 @@
 from __future__ import annotations
 
 import math
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Protocol
 
 import cv2
 import numpy as np
 
 from srcore.estimates import Registration
-from srcore.geometry import Array, Grid
-from srcore.io.potentials import load_potential
+from srcore.geometry import Array
 from srcore.model import _priors
 from srcore.model.mixture import ScaleMixture
 from srcore.model.precision import Cellwise, Pairwise, Precision, Spectral, frequencies, laplacian
-from srcore.settings import Settings
 
 NATURAL_LENGTH = 1.5  # r of a picture that looks sharp but not jagged, in its own pixels
-OCTAVES = 5
+OCTAVES = 5  # of kernels, for a block of the evidence
+_TILE_OCTAVES = 8
 GROWTH = 0.7  # A_m ∝ r_m^GROWTH imitates the spectrum of natural pictures
 _SOFTNESS = 0.38  # the standard deviation of the picture's own blur, over r
 _FLAT_SHARE = 0.08  # slopes whose square is under this share of the mean count as flat
 _STRENGTH = 0.4  # over the zoom: the finer the grid, the less each cell says that its neighbours do not
-_TEMPERING = 0.2
+_TEMPERING = 0.2  # a learned prior's mode is far smoother than a typical picture; weaker, it is near the mean
+_WEAKEST = 0.003  # the share of its weight that the steepest edge keeps, or a blur that is too wide would ring
+_CHROMA_POWER = 0.05  # the squared slopes of colour, over those of brightness
+_CHROMA_STRENGTH = 0.3
+_SAMPLING_STRENGTH = 0.5
+# The error bars' Gaussian, set on simulated cameras.
+_UNSEEN_EXPONENT = 2.7
+_MOST_UNSEEN = 8
+_RAGGEDNESS = 0.3  # true edges vary more along their length than the mode's
+_LAPLACE_FLOOR = 0.5
+_LAPLACE_STRENGTH = 0.55
 _CONTRAST_LENGTH = 32  # the multi-scale prior has variance A in the octave of this many input pixels
 
 
 class Prior(Protocol):
+    """A distribution over pictures in scaled intensities, on one grid."""
+
     @property
     def softness(self) -> float:
         """The picture is the unknown blurred by a Gaussian of this many pixels."""
 
     @property
     def is_gaussian(self) -> bool:
-        """Whether `near` ignores the picture, so that one linear solve is the answer."""
+        """Whether `irls_precision` ignores the picture, so that one linear solve is the answer."""
 
-    def near(self, picture: Array) -> Precision:
-        """The Gaussian whose posterior mean is the next step towards the mode."""
+    def irls_precision(self, picture: Array) -> Precision:
+        """The Gaussian whose posterior mean is the next step of reweighted least squares."""
 
-    def spread_near(self, picture: Array, data_spectrum: Array) -> Precision:
+    def laplace_precision(self, picture: Array, data_spectrum: Array) -> Precision:
         """The Gaussian that describes how far the truth may lie from the mode."""
 
-    def given(self, picture: Array) -> Precision:
+    def conditional_precision(self, picture: Array) -> Precision:
         """The Gaussian from which to draw the next picture, after drawing this one."""
 
 
-def kernels(prior: str, variance: float, length: float, zoom: float, octaves: int = OCTAVES) -> Array:
+def kernels(single: bool, variance: float, length: float, zoom: float, octaves: int = OCTAVES) -> Array:
     """Rows of (A_m, r_m): the covariance is Σ A_m exp(-d² / r_m²), with d in output pixels."""
-    if prior == "gp":
+    if single:
         return np.array([[variance, length]])
     lengths = length * 2.0 ** np.arange(octaves)
     return np.stack([variance * (lengths / (_CONTRAST_LENGTH * zoom)) ** GROWTH, lengths], 1)
@@ -63,16 +74,18 @@ class GaussianProcess:
     softness = 0.0
     is_gaussian = True
 
-    def near(self, picture: Array) -> Spectral:
+    def irls_precision(self, picture: Array) -> Spectral:
+        """The inverse of the kernels' spectrum, whatever the picture."""
         down, across = (frequencies(side) for side in picture.shape)
         power = sum(a * np.outer(_power(down, r), _power(across, r)) for a, r in self.kernels)
         # A smooth kernel has next to no power at high frequencies: more than float32 can invert.
         return Spectral((1 / (power + 1e-5 * self.kernels[0, 0])).astype(np.float32))
 
-    given = near
+    conditional_precision = irls_precision
 
-    def spread_near(self, picture: Array, data_spectrum: Array) -> Precision:
-        return self.near(picture)
+    def laplace_precision(self, picture: Array, data_spectrum: Array) -> Precision:
+        """The prior itself."""
+        return self.irls_precision(picture)
 
 
 def _power(frequency: Array, length: float) -> Array:
@@ -89,15 +102,17 @@ class Membrane:
     softness: float = 0.0
     is_gaussian = True
 
-    def near(self, picture: Array) -> Cellwise:
+    def irls_precision(self, picture: Array) -> Cellwise:
+        """The same in every cell, whatever the picture."""
         tensors = np.zeros((3, picture.shape[0] - 1, picture.shape[1] - 1), np.float32)
         tensors[:2] = 1 / self.slope_variance
         return Cellwise(tensors)
 
-    given = near
+    conditional_precision = irls_precision
 
-    def spread_near(self, picture: Array, data_spectrum: Array) -> Precision:
-        return self.near(picture)
+    def laplace_precision(self, picture: Array, data_spectrum: Array) -> Precision:
+        """The prior itself."""
+        return self.irls_precision(picture)
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,9 +129,9 @@ class EdgePreserving:
     guide: Array | None = None
     is_gaussian = False
 
-    def near(self, picture: Array) -> Cellwise:
-        # Even the steepest edge keeps a little weight, or a blur that is too wide would ring without bound.
-        weakest = 0.003 * self.strength / self.floor
+    def irls_precision(self, picture: Array) -> Cellwise:
+        """The inverse of each cell's structure tensor."""
+        weakest = _WEAKEST * self.strength / self.floor
         return Cellwise(_priors.inverse_tensors(self._pooled(picture), self.floor, self.strength, weakest))
 
     def _pooled(self, picture: Array) -> Array:
@@ -127,19 +142,20 @@ class EdgePreserving:
             cv2.GaussianBlur(plane, (5, 5), 1, plane)
         return products
 
-    def spread_near(self, picture: Array, data_spectrum: Array) -> Cellwise:
+    def laplace_precision(self, picture: Array, data_spectrum: Array) -> Cellwise:
         """The mode lacks the slopes that the data cannot see, so a natural spectrum puts them back."""
         curvature = laplacian(picture.shape) + np.float32(1e-4)
         slopes = curvature ** (-GROWTH / 2) * np.exp(-curvature)
         power = curvature ** (-1 - GROWTH / 2) * (self.floor * 20)
         seen = data_spectrum * power / (data_spectrum * power + 1)
-        unseen = min(float(slopes.sum() / ((slopes * seen).sum() + 1e-9)) ** 2.7, 8)
+        unseen = min(float(slopes.sum() / ((slopes * seen).sum() + 1e-9)) ** _UNSEEN_EXPONENT, _MOST_UNSEEN)
         products = self._pooled(cv2.GaussianBlur(picture, (0, 0), 1))
-        products[:2] += 0.3 * (products[0] + products[1])  # True edges are more ragged than the mode's.
-        return Cellwise(_priors.inverse_tensors(products, self.floor * 0.5, 0.55 / unseen, 0.0))
+        products[:2] += _RAGGEDNESS * (products[0] + products[1])
+        return Cellwise(_priors.inverse_tensors(products, self.floor * _LAPLACE_FLOOR, _LAPLACE_STRENGTH / unseen, 0.0))
 
-    def given(self, picture: Array) -> Cellwise:
-        return replace(self, strength=0.5).near(picture)
+    def conditional_precision(self, picture: Array) -> Cellwise:
+        """The same tensors, at the strength of a proper density."""
+        return replace(self, strength=_SAMPLING_STRENGTH).irls_precision(picture)
 
 
 @dataclass(frozen=True)
@@ -151,37 +167,81 @@ class Learned:
     softness: float
     is_gaussian = False
 
-    def near(self, picture: Array) -> Pairwise:
+    def irls_precision(self, picture: Array) -> Pairwise:
+        """Each bond's expected precision, given its difference."""
         down, across = (self.potential.precision(np.diff(picture, axis=axis) / self.slope) for axis in (0, 1))
-        # Its mode is far smoother than a typical picture. A weaker prior puts the mode near the mean.
         down, across = ((weight * (_TEMPERING / self.slope**2)).astype(np.float32) for weight in (down, across))
         return Pairwise((down, across))
 
-    given = near
+    conditional_precision = irls_precision
 
-    def spread_near(self, picture: Array, data_spectrum: Array) -> Precision:
-        return self.near(picture)
+    def laplace_precision(self, picture: Array, data_spectrum: Array) -> Precision:
+        """The same Gaussian."""
+        return self.irls_precision(picture)
 
 
-def prior_on(grid: Grid, settings: Settings, registration: Registration) -> Prior:
-    """The settings' prior, in the pixels of any grid."""
-    values, zoom = registration.values, grid.zoom
-    length = values.prior_length * zoom / registration.zoom
-    if settings.prior in ("gp", "multiscale"):
-        return GaussianProcess(kernels(settings.prior, values.prior_variance, length, zoom, OCTAVES + 3))
-    variances, lengths = kernels("multiscale", values.prior_variance, NATURAL_LENGTH, zoom).T
-    slope_variance = float(np.sum(2 * variances * (1 - np.exp(-1 / lengths**2))))
-    softness = length * _SOFTNESS
-    if settings.prior == "membrane":
-        return Membrane(2 * slope_variance, softness)
-    if settings.prior == "learned":
-        return Learned(load_potential(Path(settings.prior_file or "")), math.sqrt(slope_variance), softness)
-    return EdgePreserving(_FLAT_SHARE * slope_variance, _STRENGTH / zoom, softness)
+class PriorFamily(ABC):
+    """A kind of prior, before it is given its hyperparameters and a grid."""
+
+    single_kernel = False  # whether the evidence uses the paper's one kernel, and not a sum over scales
+
+    @property
+    def usual_length(self) -> float:
+        """r, unless it is fixed or learned."""
+        return 1.0 if self.single_kernel else NATURAL_LENGTH
+
+    def on(self, zoom: float, registration: Registration) -> Prior:
+        """For a grid with `zoom` pixels per input pixel."""
+        values = registration.values
+        return self._with(values.prior_variance, values.prior_length * zoom / registration.zoom, zoom)
+
+    @abstractmethod
+    def _with(self, variance: float, length: float, zoom: float) -> Prior: ...
+
+
+def _slope_variance(variance: float, zoom: float) -> float:
+    """Of the difference between neighbours, under the multi-scale prior."""
+    variances, lengths = kernels(False, variance, NATURAL_LENGTH, zoom).T
+    return float(np.sum(2 * variances * (1 - np.exp(-1 / lengths**2))))
+
+
+@dataclass(frozen=True)
+class ProcessFamily(PriorFamily):
+    """Gives a `GaussianProcess`."""
+
+    single_kernel: bool = False
+
+    def _with(self, variance: float, length: float, zoom: float) -> Prior:
+        return GaussianProcess(kernels(self.single_kernel, variance, length, zoom, _TILE_OCTAVES))
+
+
+class MembraneFamily(PriorFamily):
+    """Gives a `Membrane`."""
+
+    def _with(self, variance: float, length: float, zoom: float) -> Prior:
+        return Membrane(2 * _slope_variance(variance, zoom), length * _SOFTNESS)
+
+
+class EdgeFamily(PriorFamily):
+    """Gives an `EdgePreserving` prior."""
+
+    def _with(self, variance: float, length: float, zoom: float) -> Prior:
+        return EdgePreserving(_FLAT_SHARE * _slope_variance(variance, zoom), _STRENGTH / zoom, length * _SOFTNESS)
+
+
+@dataclass(frozen=True)
+class LearnedFamily(PriorFamily):
+    """Gives a `Learned` prior."""
+
+    potential: ScaleMixture
+
+    def _with(self, variance: float, length: float, zoom: float) -> Prior:
+        return Learned(self.potential, math.sqrt(_slope_variance(variance, zoom)), length * _SOFTNESS)
 
 
 def for_chroma(prior: Prior, luma: Array) -> Prior:
     """Colour varies less than brightness, and mostly at the same edges."""
     if not isinstance(prior, EdgePreserving):
         return prior
-    guide = _priors.slope_products(luma) * np.float32(0.05)
-    return replace(prior, floor=prior.floor * 0.05, strength=0.3, softness=0.0, guide=guide)
+    guide = _priors.slope_products(luma) * np.float32(_CHROMA_POWER)
+    return replace(prior, floor=prior.floor * _CHROMA_POWER, strength=_CHROMA_STRENGTH, softness=0.0, guide=guide)

@@ -44,11 +44,11 @@ def test_the_closed_form_equals_the_papers_dense_equation(marginalise):
     joint = beta * np.sum((block.value - w @ mean) ** 2) + mean @ np.linalg.solve(prior, mean)
     volumes = np.linalg.slogdet(prior)[1] + np.linalg.slogdet(precision)[1] - 64 * np.log(beta / (2 * np.pi))
     expected = -(joint + marginalise * volumes) / 2  # (15)
-    assert Evidence("gp", 4, marginalise).of(block, SHARED_VALUES, motion).value == pytest.approx(expected, abs=0.1)
+    assert Evidence(True, 4, marginalise).of(block, SHARED_VALUES, motion).value == pytest.approx(expected, abs=0.1)
 
 
 @pytest.mark.parametrize(
-    "evidence", [Evidence("gp", 4), Evidence("edge", 4), Evidence("edge", 4, pixel_box=True), Evidence("gp", 4, False)]
+    "evidence", [Evidence(True, 4), Evidence(False, 4), Evidence(False, 4, pixel_box=True), Evidence(True, 4, False)]
 )
 def test_gradients_match_finite_differences(evidence):
     block, motion = small_block(1)

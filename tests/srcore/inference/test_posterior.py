@@ -7,16 +7,16 @@ from scenes import dense, register, shoot, texture
 from srcore import Settings
 from srcore.geometry import Box, Grid
 from srcore.inference.reconstruct import losses
-from srcore.inference.reconstruct.luma import solve_brightness
+from srcore.inference.reconstruct.luma import solve_luma
 from srcore.inference.reconstruct.solver import Posterior
 from srcore.inference.reconstruct.uncertainty import deviations
+from srcore.interpret import problem_of
 from srcore.jobs import finish
 from srcore.lab.methods import chains
 from srcore.lab.methods.contrastive import WIDTHS, gibbs_sweep, learn_potential
 from srcore.lab.methods.gibbs import GibbsSampler, matrix_of
 from srcore.lab.methods.hmc import Chain, JointPosterior
 from srcore.lab.methods.surface import MARGIN, interpolate, membrane_plane
-from srcore.model.footage import Footage
 from srcore.model.mixture import ScaleMixture
 from srcore.model.priors import Membrane
 
@@ -24,9 +24,9 @@ from srcore.model.priors import Membrane
 @pytest.fixture(scope="module")
 def problem():
     burst, options = shoot(frames=5, noise=0.03).burst, {"prior": "multiscale", "noise_model": "gaussian"}
-    footage = Footage(burst, Settings(zoom=3, reference=0, **options), register(burst, **options))
-    plane = solve_brightness(footage, Grid.over(Box(20, 14, 7, 7), 3))
-    posterior = Posterior(plane.data, plane.prior.near(plane.unknown))
+    observations, model = problem_of(burst, Settings(zoom=3, reference=0, **options), register(burst, **options))
+    plane = solve_luma(observations, model, Grid.over(Box(20, 14, 7, 7), 3))
+    posterior = Posterior(plane.data, plane.prior.irls_precision(plane.unknown))
     covariance = np.linalg.inv(dense(posterior.apply, plane.grid.shape))
     return plane, posterior, covariance @ plane.data.target().ravel(), covariance
 
@@ -57,7 +57,7 @@ def test_gibbs_draws_have_the_dense_mean_and_variance(problem, multiresolution):
 
 def test_the_pyramid_forgets_a_membranes_shape_far_sooner():
     shape, sizes = (24, 24), []
-    membrane = Membrane(1).near(np.zeros(shape))
+    membrane = Membrane(1).irls_precision(np.zeros(shape))
     matrix = matrix_of(lambda picture: membrane.apply(picture) + 1e-3 * picture, shape)
     for multiresolution in (False, True):
         sampler, state, rng, trace = (
@@ -110,7 +110,9 @@ def test_hmc_pictures_stay_within_their_bounds(problem):
 def test_surface_interpolation_has_the_dense_mean_and_variance():
     picture, known = texture((12, 12), length=3), np.random.default_rng(0).random((12, 12)) < 0.15
     plane = membrane_plane(picture, known, 0.05, 0.1)
-    covariance = np.linalg.inv(dense(Posterior(plane.data, plane.prior.near(plane.unknown)).apply, plane.grid.shape))
+    covariance = np.linalg.inv(
+        dense(Posterior(plane.data, plane.prior.irls_precision(plane.unknown)).apply, plane.grid.shape)
+    )
     exact = [
         part.reshape(plane.grid.shape)[MARGIN:-MARGIN, MARGIN:-MARGIN]
         for part in (covariance @ plane.data.target().ravel(), covariance.diagonal())
@@ -121,9 +123,12 @@ def test_surface_interpolation_has_the_dense_mean_and_variance():
     assert variance[known].max() < variance[~known].min()
 
 
-def test_the_chain_of_a_gaussian_posterior_has_its_mean_and_median(problem):
-    plane, _, mean, _ = problem
+def test_the_chain_of_a_gaussian_posterior_has_its_spread_mean_and_median(problem):
+    plane, _, mean, covariance = problem
     draws = losses._chain(plane, np.random.default_rng(0))
+    # Mirrored draws have the right mean whatever their spread, so the spread is what can be wrong.
+    spread = np.mean((draws.reshape(len(draws), -1) - mean) ** 2 / covariance.diagonal())
+    assert spread == pytest.approx(1, abs=0.15)
     for loss in ("mean", "median"):
         np.testing.assert_allclose(losses.summarise(draws, loss).ravel(), mean, atol=3e-3)
     assert (losses.summarise(np.array([0, 1, 8]), "mean"), losses.summarise(np.array([0, 1, 8]), "median")) == (3, 1)

@@ -7,11 +7,12 @@ from srcore import Burst, Settings, SettingsError
 from srcore.geometry import Box, Grid
 from srcore.inference.reconstruct.bicubic import enlarge
 from srcore.inference.reconstruct.solver import Posterior
+from srcore.interpret import problem_of
 from srcore.jobs import finish
 from srcore.lab import Bench, paper, run_experiment, video
 from srcore.lab.methods.kalman import Filter
-from srcore.model.footage import Footage
-from srcore.model.imaging import DataTerm
+from srcore.model.data_term import StencilTerm
+from srcore.model.sampling import all_samples
 
 SETTINGS = Settings(zoom=3, reference=0)
 
@@ -53,8 +54,8 @@ def test_a_learned_prior_is_saved_loaded_and_useful(tmp_path):
     finish(run_experiment("train", Bench(pictures=tuple(pictures), saving=path), steps=40))
     simulation = shoot()
     learned, membrane = (
-        gain_over_bicubic(solve(simulation.burst, prior=prior, prior_file=str(path)), simulation)
-        for prior in ("learned", "membrane")
+        gain_over_bicubic(solve(simulation.burst, **prior), simulation)
+        for prior in ({"prior": "learned", "prior_file": str(path)}, {"prior": "membrane"})
     )
     assert learned > membrane
     path.write_text('{"srgui_prior": 1, "components": [[1, -1]]}')
@@ -63,15 +64,13 @@ def test_a_learned_prior_is_saved_loaded_and_useful(tmp_path):
 
 
 def test_without_process_noise_the_filter_equals_the_batch_answer(bench):
-    footage, grid = (
-        Footage(bench.burst, Settings(prior="multiscale"), bench.registration),
-        Grid.over(Box(10, 10, 24, 24), 3),
-    )
-    state = Filter(footage, grid, 0)
+    problem = problem_of(bench.burst, Settings(prior="multiscale"), bench.registration)
+    grid = Grid.over(Box(10, 10, 24, 24), 3)
+    state = Filter(*problem, grid, 0)
     for k in range(6):
         state.update(k)
-    data = DataTerm(grid.shape, footage.all_samples(grid))
-    batch = Posterior(data, state.prior.near(state.picture)).solve(data.target(), None, 200)
+    data = StencilTerm(grid.shape, all_samples(*problem, grid))
+    batch = Posterior(data, state.prior.irls_precision(state.picture)).solve(data.target(), None, 200)
     np.testing.assert_allclose(state.picture, batch, atol=2e-3)
 
 

@@ -1,12 +1,16 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import fft, ndimage
 
 from scenes import dense, texture
 from srcore.geometry import Box
-from srcore.model.imaging import BlurredPicture, DataTerm, Samples
-from srcore.model.psf import Psf
+from srcore.model.data_term import MatrixFreeTerm, StencilTerm
+from srcore.model.imaging import BlurredPicture, Samples
+from srcore.model.psf import Kernel, Psf
 
 SHAPE = (14, 17)
 
@@ -20,20 +24,42 @@ def matrix_of(samples):
     return dense(lambda picture: np.nan_to_num(BlurredPicture(picture).predict(samples)), SHAPE)
 
 
-@settings(max_examples=25, deadline=None, derandomize=True)
-@given(st.integers(0, 1000), st.floats(0, 2.5), st.floats(0, 4))
-def test_spreading_is_the_adjoint_of_reading(seed, sigma, box):
-    rng, psf = np.random.default_rng(seed), Psf(sigma, box)
-    samples, picture, spread = scattered(rng, psf), rng.random(SHAPE, np.float32), np.zeros((*SHAPE, 1), np.float32)
-    samples.spread(samples.value, spread)
-    forward = np.nansum(BlurredPicture(picture).predict(samples) * samples.value)
-    assert forward == pytest.approx(np.sum(picture * psf.spline_coefficients(spread[..., 0])), rel=1e-4)
+def lopsided(rng, radius):
+    taps = rng.random((2 * radius + 1,) * 2) * (rng.random((2 * radius + 1,) * 2) < 0.4)
+    taps[0, radius] = 1
+    return Kernel(taps / taps.sum())
 
 
-def test_the_stencils_equal_the_dense_normal_equations():
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(st.integers(0, 1000), st.floats(0, 2.5), st.floats(0, 4), st.integers(0, 16))
+def test_the_adjoint_passes_the_dot_test(seed, sigma, box, radius):
+    rng = np.random.default_rng(seed)
+    samples = scattered(rng, Psf(sigma, box, lopsided(rng, radius) if radius else None))
+    picture = rng.random(SHAPE, np.float32)
+    forward = np.nansum(samples.forward(picture) * samples.value)
+    assert forward == pytest.approx(np.sum(picture * samples.adjoint(samples.value, SHAPE)), rel=1e-4)
+
+
+def test_a_kernel_is_a_correlation_with_mirrored_borders():
+    kernel, picture = lopsided(np.random.default_rng(0), 3), texture(SHAPE)
+    np.testing.assert_allclose(kernel.forward(picture), ndimage.correlate(picture, kernel.taps), atol=1e-5)
+
+
+def test_the_power_is_the_diagonal_in_the_cosine_basis():
+    psf = Psf(0.8, 1.5, Kernel(np.outer([1, 2, 1], [1, 3, 1]) / 20))
+    for index in ((0, 0), (2, 5), (6, 3)):
+        wave = np.zeros(SHAPE, np.float32)
+        wave[index] = 1
+        assert np.sum(psf.blur(fft.idctn(wave, norm="ortho")) ** 2) == pytest.approx(psf.power(SHAPE)[index], abs=0.01)
+
+
+@pytest.mark.parametrize("form", [StencilTerm, MatrixFreeTerm])
+def test_both_forms_equal_the_dense_normal_equations(form):
     rng = np.random.default_rng(0)
-    frames = [scattered(rng, psf) for psf in (Psf(1.2), Psf(1.2), Psf(0.6, 1.5))]
-    data = DataTerm(SHAPE, frames)
+    frames = [scattered(rng, psf) for psf in (Psf(1.2), Psf(1.2), Psf(0.6, 1.5), Psf(1.2, 0, lopsided(rng, 2)))]
+    data = form(SHAPE, frames)
+    data.add(frames[0], -frames[0].weight / 2)
+    frames[0] = replace(frames[0], weight=frames[0].weight / 2)
     parts = [(matrix_of(samples), samples.weight.ravel(), samples.value.ravel()) for samples in frames]
     np.testing.assert_allclose(dense(data.apply, SHAPE), sum(w.T * d @ w for w, d, _ in parts), atol=1e-5)
     np.testing.assert_allclose(data.target().ravel(), sum(w.T @ (d * y) for w, d, y in parts), atol=1e-5)
@@ -57,8 +83,6 @@ def test_no_blur_reads_the_pixels_themselves():
 
 
 def test_slopes_match_finite_differences():
-    from dataclasses import replace
-
     samples, blurred = scattered(np.random.default_rng(2), Psf(1), margin=2), BlurredPicture(texture(SHAPE))
     _, *slopes = blurred.predict_slopes(samples)
     for slope, axis in zip(slopes, "xy", strict=True):
@@ -68,7 +92,7 @@ def test_slopes_match_finite_differences():
 
 def test_fading_evenly_scales_the_data_term():
     frames, picture = [scattered(np.random.default_rng(3), Psf(1))], texture(SHAPE)
-    whole, faded = DataTerm(SHAPE, frames), DataTerm(SHAPE, frames)
+    whole, faded = StencilTerm(SHAPE, frames), StencilTerm(SHAPE, frames)
     faded.fade(np.full(SHAPE, 0.25, np.float32), picture)
     np.testing.assert_allclose(faded.apply(picture), whole.apply(picture) / 4, atol=1e-6)
     np.testing.assert_allclose(faded.target(), whole.target() / 4, atol=1e-6)

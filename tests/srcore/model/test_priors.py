@@ -6,7 +6,7 @@ from srcore.model.mixture import ScaleMixture
 from srcore.model.priors import EdgePreserving, GaussianProcess, Learned, Membrane, kernels
 
 PRIORS = {
-    "gp": GaussianProcess(kernels("gp", 0.04, 1.0, 4)),
+    "gp": GaussianProcess(kernels(True, 0.04, 1.0, 4)),
     "membrane": Membrane(0.1),
     "edge": EdgePreserving(0.1, 0.5, 0.5),
     "learned": Learned(ScaleMixture(((0.5, 0.5), (0.5, 2.0))), 1.0, 0.5),
@@ -15,7 +15,7 @@ PRIORS = {
 
 @pytest.mark.parametrize("name", PRIORS)
 def test_a_precision_is_symmetric_positive_and_the_covariance_of_its_noise(name):
-    precision, rng = PRIORS[name].near(texture((5, 6))), np.random.default_rng(0)
+    precision, rng = PRIORS[name].irls_precision(texture((5, 6))), np.random.default_rng(0)
     matrix = dense(precision.apply, (5, 6))
     size = np.abs(matrix).max()
     np.testing.assert_allclose(matrix, matrix.T, atol=1e-5 * size)
@@ -28,7 +28,7 @@ def test_a_precision_is_symmetric_positive_and_the_covariance_of_its_noise(name)
 def test_the_gp_has_the_papers_covariance_away_from_the_border(length):
     shape = (15, 15)
     covariance = np.linalg.inv(
-        dense(GaussianProcess(kernels("gp", 0.04, length, 4)).near(np.zeros(shape)).apply, shape)
+        dense(GaussianProcess(kernels(True, 0.04, length, 4)).irls_precision(np.zeros(shape)).apply, shape)
     )
     y, x = np.indices(shape) - 7
     np.testing.assert_allclose(
@@ -39,7 +39,7 @@ def test_the_gp_has_the_papers_covariance_away_from_the_border(length):
 def test_the_membrane_sums_squared_differences():
     picture = np.pad(texture((6, 6)), 2)
     energy = sum(np.sum(np.diff(picture, axis=axis) ** 2) for axis in (0, 1)) / 0.1
-    assert np.vdot(picture, Membrane(0.1).near(picture).apply(picture)) == pytest.approx(energy, rel=1e-5)
+    assert np.vdot(picture, Membrane(0.1).irls_precision(picture).apply(picture)) == pytest.approx(energy, rel=1e-5)
 
 
 def test_a_planted_mixture_is_recovered():

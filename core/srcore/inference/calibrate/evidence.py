@@ -14,7 +14,9 @@ import numpy as np
 
 from srcore.geometry import Array
 from srcore.model import _covariance
+from srcore.model.noise import Noise
 from srcore.model.priors import GROWTH, kernels
+from srcore.model.tone import LINEAR, Tone
 
 # The shared parameters: log A, log r, log γ, log noise, log edge error, and the noise's slope.
 VARIANCE, LENGTH, WIDTH, NOISE, EDGE, SLOPE = range(6)
@@ -22,6 +24,7 @@ SHARED = 6
 MOST_EDGE_ERROR = 0.15  # or it would take the place of noise that is not Gaussian
 STEEPEST_SLOPE = 1.6  # the slope is this times the tanh of its parameter
 _BOX_GAP = 0.508  # two points this far apart have the fourth cumulant of a unit box
+_MEAN_VARIANCE = 0.1  # of a block whose mean is unknown
 Curvature = Literal["observed", "complete"]
 
 
@@ -63,37 +66,36 @@ class Evaluation:
 class Evidence:
     """Without `marginalise`, the picture is maximised instead of summed out: joint MAP."""
 
-    prior: str
+    single_kernel: bool
     zoom: float
     marginalise: bool = True
     curvature: Curvature = "observed"
     pixel_box: bool = False
+    tone: Tone = LINEAR
 
     def of(self, block: Block, shared: Array, motion: Array | None) -> Evaluation:
         """`motion` is (frames, 3): each frame's extra shift in output pixels, and turn in radians."""
         x, y, directions = _moved(block, motion)
-        variance, length, width, noise, edge = np.exp(shared[:SLOPE])
-        terms = kernels(self.prior, variance * block.amplitude, length, self.zoom)
+        variance, length, width, sigma, edge = np.exp(shared[:SLOPE])
+        terms = kernels(self.single_kernel, variance * block.amplitude, length, self.zoom)
         blur = width**2 * block.footprint
         gap = self.pixel_box * min(_BOX_GAP * self.zoom * math.sqrt(block.footprint.mean()), math.sqrt(2 * blur.min()))
         signal, along_x, along_y, by_width, by_length = _covariance.covariances(x, y, blur, terms, gap)
-        if self.prior != "gp":
+        if not self.single_kernel:
             by_length += GROWTH * signal
         tilt = math.tanh(shared[SLOPE])
-        growth = 1 + STEEPEST_SLOPE * tilt * block.level
-        grain, misfit = (
-            noise**2 * block.noisiness * np.maximum(growth, 0.25),
-            (min(edge, MOST_EDGE_ERROR) * block.contrast) ** 2,
-        )
-        covariance = signal + block.free_mean * 0.1
-        covariance.ravel()[:: len(x) + 1] += grain + misfit
+        noise = Noise(sigma, STEEPEST_SLOPE * tilt, min(edge, MOST_EDGE_ERROR), self.tone)
+        noise_variance = noise.variance(block.level, block.contrast, block.noisiness)
+        covariance = signal + block.free_mean * _MEAN_VARIANCE
+        covariance.ravel()[:: len(x) + 1] += noise_variance
         inverse, log_determinant = _inverse_and_log_determinant(covariance)
         alpha = inverse @ block.value
 
         # Each gradient is ½ (αᵀ dC α - tr C⁻¹ dC), and the curvature is ½ (dC α)ᵀ C⁻¹ (dC α).
         dense = (signal, by_length, by_width)
-        by_slope = noise**2 * block.noisiness * block.level * STEEPEST_SLOPE * (1 - tilt**2) * (growth > 0.25)
-        diagonal = (2 * grain, 2 * misfit * (edge < MOST_EDGE_ERROR), by_slope)
+        by_slope = sigma**2 * block.noisiness * noise.growth_by_slope(block.level) * STEEPEST_SLOPE * (1 - tilt**2)
+        misfit = noise.misfit(block.contrast)
+        diagonal = (2 * (noise_variance - misfit), 2 * misfit * (edge < MOST_EDGE_ERROR), by_slope)
         pushes = np.stack([*(change @ alpha for change in dense), *(change * alpha for change in diagonal)], 1)
         traces = np.array([*(np.vdot(inverse, c) for c in dense), *(inverse.diagonal() @ c for c in diagonal)])
         gradient = (alpha @ pushes - self.marginalise * traces) / 2
@@ -108,7 +110,7 @@ class Evidence:
             curvature[SHARED:, SHARED:] = np.transpose(moves) @ inverse @ moves
         if self.curvature == "complete":
             slopes = (along_x, along_y, by_width / 2)
-            _complete(curvature, terms, blur, slopes, inverse, alpha, grain + misfit, directions)
+            _complete(curvature, terms, blur, slopes, inverse, alpha, noise_variance, directions)
         normaliser = log_determinant + len(x) * math.log(2 * math.pi)
         value = -(block.value @ alpha + self.marginalise * normaliser) / 2
         return Evaluation(float(value), gradient, curvature)
@@ -122,8 +124,12 @@ def _moved(block: Block, motion: Array | None) -> tuple[Array, Array, tuple[Arra
     shift_x, shift_y, turn = motion[block.owner].T
     x, y = np.cos(turn) * x - np.sin(turn) * y, np.sin(turn) * x + np.cos(turn) * y
     by_x, by_y = np.zeros((2, len(x), 3 * len(motion)))
-    rows, first = np.arange(len(x)), 3 * block.owner
-    by_x[rows, first], by_y[rows, first + 1], by_x[rows, first + 2], by_y[rows, first + 2] = 1, 1, -y, x
+    rows = np.arange(len(x))
+    first = 3 * block.owner
+    by_x[rows, first] = 1
+    by_y[rows, first + 1] = 1
+    by_x[rows, first + 2] = -y
+    by_y[rows, first + 2] = x
     return x + shift_x, y + shift_y, (by_x, by_y)
 
 

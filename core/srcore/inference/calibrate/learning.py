@@ -28,17 +28,28 @@ from srcore.inference.calibrate.evidence import (
 )
 from srcore.inference.calibrate.optimisers import OPTIMISERS, Position, scoring
 from srcore.jobs import Iteration, Job, Progress
-from srcore.model.footage import Footage
+from srcore.model.camera import Model
+from srcore.model.observations import Observations
+from srcore.model.optics import USUAL_WIDTH
 from srcore.parallel import in_parallel
 from srcore.settings import RANGES
 
 INDEX_OF = {"prior_variance": VARIANCE, "prior_length": LENGTH, "psf_width": WIDTH, "noise": NOISE}
 _TINY_EDGE_ERROR = 1e-6
+NEAR, EXACT = 3.0, 0.05  # how close to the top an optimiser must get, in nats
+_BOX_NARROWING = 0.9
+_BOX_WIDTHS = (0.2, 0.5)  # the blurs, in input pixels, at which a square pixel can be told from a Gaussian
+_USUAL_EDGE_ERROR = 0.01
+_VARIANCE_OVER_BLOCK = 5  # A, over the variance within a block
+_LONGEST_STEPS = (1.0, 0.4, 0.4, 1.0, 1.0, 1.0)  # of the shared parameters
+_LONGEST_SHIFT = 0.3  # input pixels
+_WIDTH_SPREAD = 0.5  # of the prior on log γ
+_UNBOUNDED = 10
 _CLEAR_LEAD = 8.0  # in log evidence
 
 
 @dataclass(frozen=True)
-class Freedom:
+class FreeParameters:
     """What a stage may change. Motion has a prior about where it starts, of `drift` input pixels.
 
     `joint` maximises over the picture as well, instead of summing it out.
@@ -51,17 +62,18 @@ class Freedom:
     joint: bool = False
 
 
-def unfixed(footage: Footage) -> list[int]:
+def unfixed(model: Model) -> list[int]:
     """The shared parameters that the user has left to be learned."""
-    settings = footage.settings
-    free = [index for name, index in INDEX_OF.items() if getattr(settings, name) is None]
+    free = [index for name, index in INDEX_OF.items() if name not in model.assumptions.fixed]
     if WIDTH in free and LENGTH in free:
         free.remove(LENGTH)  # Only the sum of the two blurs can be told.
-    return free + ([EDGE, SLOPE] if settings.noise_model != "gaussian" else [])
+    return free + ([EDGE, SLOPE] if model.camera.outliers.expected else [])
 
 
 def shared_of(registration: Registration) -> Array:
-    values, sensor = registration.values, registration.sensor
+    """The vector of shared parameters, as `evidence` lays it out."""
+    values = registration.values
+    sensor = registration.sensor
     positive = (values.prior_variance, values.prior_length, max(values.psf_width, 1e-3), values.noise)
     return np.array(
         [
@@ -71,36 +83,47 @@ def shared_of(registration: Registration) -> Array:
     )
 
 
-class Climb:
+class LogEvidence:
     """The evidence of some blocks, as a function of one vector: shared parameters, then each frame's motion."""
 
-    def __init__(self, footage: Footage, blocks: list[Block], freedom: Freedom) -> None:
-        registration, settings = footage.registration, footage.settings
-        self.registration, self.blocks, self.freedom = registration, blocks, freedom
-        curvature: Curvature = "complete" if settings.optimiser == "em" and freedom.shifts else "observed"
+    def __init__(self, observations: Observations, model: Model, blocks: list[Block], free: FreeParameters) -> None:
+        registration = model.registration
+        assumptions = model.assumptions
+        self.registration = registration
+        self.blocks = blocks
+        curvature: Curvature = "complete" if assumptions.optimiser == "em" and free.shifts else "observed"
         self.evidence = Evidence(
-            settings.prior, registration.zoom, not freedom.joint, curvature, registration.psf_shape == "box"
+            assumptions.prior.single_kernel,
+            registration.zoom,
+            not free.joint,
+            curvature,
+            registration.psf_shape == "box",
+            model.camera.tone,
         )
-        frames = sorted({k for block in blocks for k in block.frames}) if freedom.shifts else []
+        frames = sorted({k for block in blocks for k in block.frames}) if free.shifts else []
         self.first = {k: SHARED + 3 * n for n, k in enumerate(frames)}
         self.start = np.append(shared_of(registration), np.zeros(3 * len(frames)))
-        if VARIANCE in freedom.shared and not registration.errors.prior_variance:
+        if VARIANCE in free.shared and not registration.errors.prior_variance:
             # From far off, the blur would bend to make up for a wrong A before A could get there.
-            self.start[VARIANCE] = math.log(5 * np.mean([b.value.var() / b.amplitude for b in blocks]) + 1e-9)
-        if EDGE in freedom.shared:
-            self.start[EDGE] = max(self.start[EDGE], math.log(0.01))
-        zoom, radius = registration.zoom, max(footage.region.shape) / 2
+            self.start[VARIANCE] = math.log(
+                _VARIANCE_OVER_BLOCK * np.mean([b.value.var() / b.amplitude for b in blocks]) + 1e-9
+            )
+        if EDGE in free.shared:
+            self.start[EDGE] = max(self.start[EDGE], math.log(_USUAL_EDGE_ERROR))
+        zoom = registration.zoom
+        radius = max(observations.region.shape) / 2
         motion = np.array([zoom, zoom, 1 / radius])
-        self.limits = np.append([1.0, 0.4, 0.4, 1.0, 1.0, 1.0], np.tile(0.3 * motion * (1, 1, 3), len(frames)))
+        self.limits = np.append(_LONGEST_STEPS, np.tile(_LONGEST_SHIFT * motion * (1, 1, 3), len(frames)))
         # Weak priors hold what the patches cannot tell.
         self.mean = self.start.copy()
-        self.mean[[WIDTH, EDGE, SLOPE]] = math.log(0.5 * zoom), math.log(0.01), 0
-        shared_spread = [10, 2, 10 if settings.paper_recipe or freedom.joint else 0.5, 10, 1.5, 1]
-        self.precision = np.append(shared_spread, np.tile(freedom.drift * motion, len(frames))) ** -2.0
-        self.free = np.zeros(len(self.start), bool)
-        self.free[list(freedom.shared)] = True
+        self.mean[[WIDTH, EDGE, SLOPE]] = math.log(USUAL_WIDTH * zoom), math.log(_USUAL_EDGE_ERROR), 0
+        width_spread = _UNBOUNDED if assumptions.weak_priors or free.joint else _WIDTH_SPREAD
+        shared_spread = [_UNBOUNDED, 2, width_spread, _UNBOUNDED, 1.5, 1]
+        self.precision = np.append(shared_spread, np.tile(free.drift * motion, len(frames))) ** -2.0
+        self.is_free = np.zeros(len(self.start), bool)
+        self.is_free[list(free.shared)] = True
         for k, first in self.first.items():
-            self.free[first : first + 3] = (True, True, freedom.turns) if k != registration.reference else False
+            self.is_free[first : first + 3] = (True, True, free.turns) if k != registration.reference else False
         # Frames meet only within their group, so the curvature is solved group by group.
         self.groups = {block.frames: self._indices(block.frames) for block in blocks}
 
@@ -113,8 +136,9 @@ class Climb:
             motion = point[self.groups[block.frames][SHARED:]].reshape(-1, 3) if self.first else None
             return self.evidence.of(block, point[:SHARED], motion)
 
-        offset = (point - self.mean) * self.free
-        value, gradient = -float(self.precision @ offset**2) / 2, -self.precision * offset
+        offset = (point - self.mean) * self.is_free
+        value = -float(self.precision @ offset**2) / 2
+        gradient = -self.precision * offset
         sums = {frames: np.zeros((len(indices),) * 2) for frames, indices in self.groups.items()}
         try:
             for block, part in zip(self.blocks, in_parallel(evaluate, self.blocks), strict=True):
@@ -127,7 +151,7 @@ class Climb:
         parts += [(self.groups[frames][SHARED:], total[SHARED:, SHARED:]) for frames, total in sums.items()]
         inverses = []
         for indices, total in parts:
-            free = self.free[indices]
+            free = self.is_free[indices]
             curvature = total[np.ix_(free, free)] + np.diag(self.precision[indices[free]])
             inverses.append((indices[free], np.linalg.inv(curvature)))
 
@@ -144,16 +168,19 @@ class Climb:
                 result[indices] = inverse.diagonal()
             return result
 
-        return Position(point, value, gradient * self.free, divide, variances)
+        return Position(point, value, gradient * self.is_free, divide, variances)
 
     def estimates(self, position: Position) -> Registration:
-        registration, point = self.registration, position.point
-        deviations, learned = np.sqrt(position.variances()), np.exp(point[:SHARED])
-        changed = {name: index for name, index in INDEX_OF.items() if self.free[index]}
+        """The registration that a position stands for, with its error bars."""
+        registration = self.registration
+        point = position.point
+        deviations = np.sqrt(position.variances())
+        learned = np.exp(point[:SHARED])
+        changed = {name: index for name, index in INDEX_OF.items() if self.is_free[index]}
         values = {name: float(np.clip(learned[index], *RANGES[name])) for name, index in changed.items()}
         errors = {name: float(learned[index] * deviations[index]) for name, index in changed.items()}
         sensor = registration.sensor
-        if self.free[EDGE]:
+        if self.is_free[EDGE]:
             sensor = replace(
                 sensor,
                 edge_error=min(float(learned[EDGE]), MOST_EDGE_ERROR),
@@ -164,7 +191,7 @@ class Climb:
             for k, first in self.first.items()
             if k != registration.reference
         }
-        offset = (point - self.mean) * self.free
+        offset = (point - self.mean) * self.is_free
         return replace(
             registration.with_frames(frames),
             values=replace(registration.values, **values),
@@ -174,7 +201,8 @@ class Climb:
         )
 
     def _moved(self, frame: FrameEstimate, motion: Array, deviations: Array) -> FrameEstimate:
-        zoom, (x, y) = self.registration.zoom, self.registration.centre
+        zoom = self.registration.zoom
+        (x, y) = self.registration.centre
         cos, sin = math.cos(motion[2]), math.sin(motion[2])
         change = np.array([[cos, -sin, motion[0] / zoom], [sin, cos, motion[1] / zoom], [0, 0, 1]])
         xx, yy = (deviations[:2] / zoom) ** 2
@@ -186,46 +214,66 @@ class Climb:
         )
 
 
-def learn(footage: Footage, blocks: list[Block], freedom: Freedom, stage: str, steps: int) -> Job[Registration]:
-    """Maximise the evidence. `steps` is the most that Newton's method gets; the others get more."""
-    climb, optimiser = Climb(footage, blocks, freedom), footage.settings.optimiser
-    # A stage of few steps only has to get near.
-    enough = 0.05 if steps > 8 else 3.0
+def learn(
+    observations: Observations,
+    model: Model,
+    blocks: list[Block],
+    free: FreeParameters,
+    stage: str,
+    steps: int,
+    enough: float = NEAR,
+) -> Job[Registration]:
+    """Maximise the evidence. `steps` is the most that Newton's method gets; the others get more.
+
+    It stops once a step promises less than about `enough` nats.
+    """
+    evidence = LogEvidence(observations, model, blocks, free)
+    optimiser = model.assumptions.optimiser
     steps *= {"scoring": 1, "scg": 2, "em": 8}[optimiser]
-    first = climb(climb.start)
-    registration = footage.registration
+    first = evidence(evidence.start)
+    registration = model.registration
     for done, position in enumerate(
-        chain([first], islice(OPTIMISERS[optimiser](climb, first, climb.limits, enough), steps))
+        chain([first], islice(OPTIMISERS[optimiser](evidence, first, evidence.limits, enough), steps))
     ):
-        registration = climb.estimates(position)
+        registration = evidence.estimates(position)
         yield Iteration(stage, done, steps, registration)
     return registration
 
 
-def learn_psf_shape(footage: Footage, blocks: list[Block]) -> Job[Registration]:
+def learn_psf_shape(observations: Observations, model: Model, blocks: list[Block]) -> Job[Registration]:
     """A Gaussian, unless the evidence clearly prefers a square pixel. Wide blurs look alike either way."""
-    gaussian = footage.registration
-    if footage.settings.psf_shape != "auto" or gaussian.psf_shape == "box" or not 0.2 < gaussian.psf_sigma < 0.5:
+    gaussian = model.registration
+    if (
+        "psf_shape" in model.assumptions.fixed
+        or gaussian.psf_shape == "box"
+        or not _BOX_WIDTHS[0] < gaussian.psf_sigma < _BOX_WIDTHS[1]
+    ):
         return gaussian
     # The same data make a box a little narrower than a Gaussian.
-    values = replace(gaussian.values, psf_width=0.9 * gaussian.values.psf_width).overridden(footage.settings)
-    climb = Climb(footage.knowing(replace(gaussian, psf_shape="box", values=values)), blocks, Freedom(unfixed(footage)))
-    best = climb(climb.start)
+    narrowing = 1.0 if "psf_width" in model.assumptions.fixed else _BOX_NARROWING
+    values = replace(gaussian.values, psf_width=narrowing * gaussian.values.psf_width)
+    evidence = LogEvidence(
+        observations,
+        model.updated(replace(gaussian, psf_shape="box", values=values)),
+        blocks,
+        FreeParameters(unfixed(model)),
+    )
+    best = evidence(evidence.start)
     yield Progress("Comparing shapes of blur", 1, 2)
     needed = (gaussian.log_evidence or 0) + _CLEAR_LEAD
     if best.value + best.gradient @ best.divide(best.gradient) / 2 < needed - 2:
         return gaussian
-    best = [best, *islice(scoring(climb, best, climb.limits, 3.0), 2)][-1]
-    box = climb.estimates(best)
+    best = [best, *islice(scoring(evidence, best, evidence.limits, NEAR), 2)][-1]
+    box = evidence.estimates(best)
     if (box.log_evidence or 0) < needed:
         return gaussian
     yield Iteration("Blur and noise", 2, 2, box)
     return box
 
 
-def without_codec_blur(footage: Footage) -> Registration:
+def without_codec_blur(model: Model) -> Registration:
     """A video codec drops fine detail, which the evidence takes for blur. Removing all of that rings."""
-    registration = footage.registration
-    if footage.burst.metadata.compression != "video" or footage.settings.psf_width is not None:
+    registration = model.registration
+    if model.metadata.compression != "video" or "psf_width" in model.assumptions.fixed:
         return registration
     return replace(registration, values=replace(registration.values, psf_width=0.87 * registration.values.psf_width))

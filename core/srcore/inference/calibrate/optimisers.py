@@ -39,7 +39,8 @@ def scoring(objective: Objective, here: Position, limits: Array, enough: float) 
             step /= 3
         else:
             return
-        gain, here = there.value - here.value, there
+        gain = there.value - here.value
+        here = there
         yield here
         if gain < enough / 4:
             return
@@ -55,7 +56,9 @@ def expectation_maximisation(objective: Objective, here: Position, limits: Array
 
     Plain EM creeps when noise is low. The steps carry momentum, which is dropped whenever it does harm.
     """
-    velocity, run, calm = np.zeros_like(here.point), 0, 0
+    velocity = np.zeros_like(here.point)
+    run = 0
+    calm = 0
     while calm < 3:
         step = _limited(here.divide(here.gradient), here.gradient, limits)
         velocity = step + velocity * run / (run + 2)
@@ -75,10 +78,15 @@ def scaled_conjugate_gradients(
     """Møller's method, on parameters scaled by their first error bars."""
     scale = np.minimum(np.sqrt(here.variances()), limits)
     ascent = here.gradient * scale
-    direction, damping, bend, calm = ascent, 1.0, None, 0
+    direction = ascent
+    damping = 1.0
+    bend = None
+    calm = 0
     while calm < 3 and damping < 1e8 and ascent.any():
         if (slope := direction @ ascent) <= 0:
-            direction, slope, bend = ascent, ascent @ ascent, None
+            direction = ascent
+            slope = ascent @ ascent
+            bend = None
         size = direction @ direction
         if bend is None:
             probe = 1e-4 / np.sqrt(size)
@@ -93,7 +101,9 @@ def scaled_conjugate_gradients(
             calm = calm + 1 if there.value - here.value < enough / 3 else 0
             steeper = there.gradient * scale
             direction = steeper + direction * (steeper @ (steeper - ascent)) / slope
-            here, ascent, bend = there, steeper, None
+            here = there
+            ascent = steeper
+            bend = None
             yield here
 
 

@@ -9,9 +9,9 @@ import numpy as np
 from srcore.burst import Burst
 from srcore.estimates import Registration
 from srcore.inference.calibrate import blocks
-from srcore.inference.calibrate.learning import INDEX_OF, Climb, Freedom
+from srcore.inference.calibrate.learning import INDEX_OF, FreeParameters, LogEvidence
+from srcore.interpret import problem_of
 from srcore.jobs import Job, Progress
-from srcore.model.footage import Footage
 from srcore.results import EvidenceCurve
 from srcore.settings import RANGES, Hyperparameter, Settings
 
@@ -22,18 +22,19 @@ def evidence_curve(
     burst: Burst, settings: Settings, registration: Registration, name: Hyperparameter, points: int = 15
 ) -> Job[EvidenceCurve]:
     """Around the present value, which is the middle point. Motion and the other values are held."""
-    footage = Footage(burst, settings, registration.at(settings))
+    observations, model = problem_of(burst, settings, registration)
     if settings.paper_recipe:
-        found = blocks.paper_blocks(footage)
+        found = blocks.paper_blocks(observations, model)
     else:
-        found = yield from blocks.trusted_blocks(footage, None, every_frame=False, against_picture=True)
-    climb, index = Climb(footage, found, Freedom()), INDEX_OF[name]
-    middle = max(math.exp(climb.start[index]), 0.05 * (name == "psf_width"))
+        found = yield from blocks.trusted_blocks(observations, model, None, every_frame=False, against_picture=True)
+    evidence = LogEvidence(observations, model, found, FreeParameters())
+    index = INDEX_OF[name]
+    middle = max(math.exp(evidence.start[index]), 0.05 * (name == "psf_width"))
     values = (middle * _SPAN[name] ** np.linspace(-1, 1, points)).clip(*RANGES[name])
     heights: list[float] = []
     for value in values:
         yield Progress("Tracing the evidence", len(heights), points)
-        point = climb.start.copy()
+        point = evidence.start.copy()
         point[index] = math.log(value)
-        heights.append(climb(point).value)
+        heights.append(evidence(point).value)
     return EvidenceCurve(values, np.array(heights))

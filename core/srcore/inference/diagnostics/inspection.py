@@ -9,15 +9,17 @@ from srcore.burst import Burst
 from srcore.estimates import Registration
 from srcore.geometry import Array, Box, Grid, Point, project
 from srcore.inference.reconstruct.bicubic import enlarge
-from srcore.model import colour, sensor
-from srcore.model.footage import Footage
-from srcore.model.imaging import BlurredPicture
+from srcore.interpret import problem_of
+from srcore.model import colour
+from srcore.model.outliers import Comparison
+from srcore.model.sampling import frame_samples
 from srcore.results import FrameFit, Result
 
 
 def aligned_frame(burst: Burst, registration: Registration, k: int, grid: Grid) -> Array:
     """The frame, moved onto the grid and given the reference's exposure, in the input's units."""
-    frame, intensity = registration.frames[k], registration.intensity
+    frame = registration.frames[k]
+    intensity = registration.intensity
     if frame.flow is None:
         picture = enlarge(burst, grid, k, frame.matrix)
     else:
@@ -44,15 +46,20 @@ def sample_phases(registration: Registration, point: Point) -> Array:
 
 def fit_of_frame(burst: Burst, result: Result, k: int, box: Box) -> FrameFit | None:
     """One frame against a box of the result, or None if it does not reach there."""
-    footage, intensity = Footage(burst, result.settings, result.registration), result.registration.intensity
-    samples = footage.samples(k, result.grid.crop(box)) if result.registration.frames[k].used else None
+    observations, model = problem_of(burst, result.settings, result.registration)
+    intensity = result.registration.intensity
+    samples = (
+        frame_samples(observations, model, k, result.grid.crop(box)) if result.registration.frames[k].used else None
+    )
     if not samples:
         return None
     picture = result.image[box.slices]
     if picture.ndim == 3:
         picture = picture[..., 1] if burst.metadata.bayer else colour.mixed(picture, colour.TO_YCC[:1])
     scaled = ((picture - intensity.centre) / intensity.span).astype(np.float32)
-    seen = sensor.Comparison.of(samples, BlurredPicture(scaled).predict(samples))
-    weight = sensor.agreement_with_picture(footage, seen) * result.registration.frames[k].weight
+    seen = Comparison.of(samples, samples.forward(model.camera.tone.decode(scaled)))
+    weight = model.camera.outliers.against_picture(seen) * result.registration.frames[k].weight
     missing = np.where(seen.weight > 0, np.float32(0), np.float32(np.nan))
-    return FrameFit(samples.box, seen.residual * intensity.span + missing, weight + missing)
+    tone = model.camera.tone
+    residual = tone.encode(samples.value) - tone.encode(seen.predicted)
+    return FrameFit(samples.box, residual * intensity.span + missing, weight + missing)

@@ -12,12 +12,15 @@ from srcore.errors import SettingsError
 from srcore.geometry import Array, Box, Point
 from srcore.inference.reconstruct.plane import with_halo
 from srcore.inference.reconstruct.tile import Tile, solve_tile
-from srcore.inference.reconstruct.tiling import in_input_units, tiles_of
+from srcore.inference.reconstruct.tiling import tiles_of
 from srcore.inference.reconstruct.uncertainty import deviations, position_variance, posterior_of
 from srcore.inference.register.refinement import refined_area
+from srcore.interpret import problem_of
 from srcore.jobs import Job
-from srcore.model.footage import Footage
+from srcore.model.camera import Model
 from srcore.model.imaging import binned
+from srcore.model.observations import Observations
+from srcore.model.psf import Psf
 from srcore.parallel import gathered, in_background
 from srcore.results import Measurement, Profile, Result
 
@@ -30,35 +33,36 @@ def _inside(result: Result, box: Box) -> Box:
     return inside
 
 
-def _tile_around(footage: Footage, result: Result, box: Box) -> tuple[Tile, Box]:
-    outer = with_halo(footage, box, result.grid.zoom)
-    return solve_tile(footage, result.grid.crop(outer)), box.relative_to(outer)
+def _tile_around(observations: Observations, model: Model, result: Result, box: Box) -> tuple[Tile, Box]:
+    outer = with_halo(model, box, result.grid.zoom)
+    return solve_tile(observations, model, result.grid.crop(outer)), box.relative_to(outer)
 
 
 def region_mean(burst: Burst, result: Result, box: Box) -> Job[Measurement]:
     """The variance is mᵀ Σ m for the averaging mask m, so it respects the correlation between pixels."""
-    box, footage = _inside(result, box), Footage(burst, result.settings, result.registration)
+    box = _inside(result, box)
+    observations, model = problem_of(burst, result.settings, result.registration)
 
     def variance(part: Box) -> Array:
-        tile, core = _tile_around(footage, result, part)
+        tile, core = _tile_around(observations, model, result, part)
         mask = np.zeros(tile.planes[0].grid.shape, np.float32)
         mask[core.slices] = 1 / box.area
         by_plane = []
         for plane in tile.planes:
             step = len(mask) // plane.grid.shape[0]
-            own = plane.softened(binned(mask, step) * step**2)
+            own = Psf(plane.prior.softness).blur(binned(mask, step) * step**2)
             by_plane.append(np.vdot(own, posterior_of(plane).solve(own, None, 40)))
         return tile.mixing**2 @ by_plane
 
-    parts = [part for tile in tiles_of(footage, result.grid) if (part := tile & box).area]
+    parts = [part for tile in tiles_of(model, result.grid) if (part := tile & box).area]
     total = np.sum((yield from gathered("Measuring", variance, parts)), axis=0)
     # Only the reference's own pixels fix the exposure, and its position moves the box.
-    total += footage.registration.values.noise**2 / refined_area(footage)
-    total *= footage.registration.intensity.span**2
+    total += model.registration.values.noise**2 / refined_area(observations.region)
+    total *= model.registration.intensity.span**2
     pixels = np.atleast_3d(result.image[box.slices])
     across = (pixels[:, -1] - pixels[:, 0]).mean(0) / box.width
     down = (pixels[-1] - pixels[0]).mean(0) / box.height
-    total += position_variance(footage, result.grid.zoom) * (across**2 + down**2)
+    total += position_variance(observations, model, result.grid.zoom) * (across**2 + down**2)
     return Measurement(pixels.mean((0, 1), dtype=float), np.sqrt(total))
 
 
@@ -77,12 +81,13 @@ def line_profile(result: Result, start: Point, end: Point) -> Profile:
 
 def plausible_pictures(burst: Burst, result: Result, box: Box, count: int = 8) -> Job[list[Array]]:
     """Draws from the posterior of one box: pictures that explain the frames about as well as the result."""
-    box, footage = _inside(result, box), Footage(burst, result.settings, result.registration)
-    tile, core = yield from in_background("Drawing pictures", lambda: _tile_around(footage, result, box))
+    box = _inside(result, box)
+    observations, model = problem_of(burst, result.settings, result.registration)
+    tile, core = yield from in_background("Drawing pictures", lambda: _tile_around(observations, model, result, box))
 
     def draw(seed: int) -> Array:
         rng = np.random.default_rng(seed)
         planes = [plane.picture + deviations(plane, 1, rng, 25)[0] for plane in tile.planes]
-        return in_input_units(footage, tile.mixed(planes)[core.slices])
+        return model.camera.tone.recorded(tile.mixed(planes)[core.slices])
 
     return (yield from gathered("Drawing pictures", draw, range(count)))

@@ -34,9 +34,13 @@ def _chain(plane: Plane, rng: np.random.Generator) -> Array:
 
     Each draw comes with its mirror image about the conditional mean, which cancels most of the noise.
     """
-    target, draw, mean, draws = plane.data.target(), plane.unknown, plane.unknown, []
+    data = plane.linear_data
+    target = data.target()
+    draw = plane.unknown
+    mean = plane.unknown
+    draws = []
     for noise in data_noise(plane, _WARM_UP + _DRAWS, rng):
-        posterior = Posterior(plane.data, plane.prior.given(draw))
+        posterior = Posterior(data, plane.prior.conditional_precision(draw))
         mean = posterior.solve(target, mean, 8)
         deviation = posterior.solve(noise + posterior.precision.noise(rng), None, 8)
         draw = mean + deviation

@@ -7,42 +7,63 @@ from dataclasses import dataclass
 from scipy.fft import next_fast_len
 
 from srcore.geometry import Array, Box, Grid
-from srcore.model.footage import Footage
-from srcore.model.imaging import BlurredPicture, DataTerm, Samples
+from srcore.model.camera import Model
+from srcore.model.data_term import DataTerm, Quadratic, linearised
+from srcore.model.imaging import BlurredPicture, Samples
 from srcore.model.priors import Prior
 from srcore.model.psf import Psf
+from srcore.model.tone import LINEAR, Tone
+
+_TOLERANCE = 0.02  # of the noise
+_SPARE_INPUT, _SPARE_OUTPUT = 1.5, 4  # pixels of halo, beyond the reach of the blur
 
 
 @dataclass(frozen=True, eq=False)
 class Plane:
-    """One solved plane on a grid. `samples` carry the weights that `data` was summed with."""
+    """One solved plane on a grid. `samples` carry the weights that `data` was summed with.
+
+    `unknown` is in scaled intensities, before the prior's softness; the samples are in the light of `tone`.
+    """
 
     grid: Grid
     prior: Prior
     samples: list[Samples]
     data: DataTerm
     unknown: Array
+    tone: Tone = LINEAR
 
     def softened(self, unknown: Array) -> Array:
-        return Psf(self.prior.softness).blur(unknown)
+        """The picture that an unknown stands for, in scaled intensities."""
+        return self.tone.encode(Psf(self.prior.softness).blur(self.tone.decode(unknown)))
 
     @property
     def picture(self) -> Array:
+        """In scaled intensities."""
         return self.softened(self.unknown)
 
     def blurred(self) -> BlurredPicture:
-        return BlurredPicture(self.unknown, self.prior.softness)
+        """The picture's light, ready to predict any samples."""
+        return BlurredPicture(self.tone.decode(self.unknown), self.prior.softness)
+
+    @property
+    def linear_data(self) -> Quadratic:
+        """The data term for small changes of the unknown."""
+        return linearised(self.data, self.tone, self.unknown)
 
 
-def tolerance_of(footage: Footage) -> float:
+def first_guess(data: DataTerm, grid: Grid, tone: Tone) -> Array:
+    """Shift-and-add, just smooth enough to bridge the gaps between samples."""
+    return tone.encode(data.average(grid.zoom / 4 + 0.1))
+
+
+def tolerance_of(model: Model) -> float:
     """The RMS change of a picture below which solving stops."""
-    return 0.02 * footage.registration.sample_noise
+    return _TOLERANCE * model.registration.sample_noise
 
 
-def with_halo(footage: Footage, box: Box, zoom: float) -> Box:
+def with_halo(model: Model, box: Box, zoom: float) -> Box:
     """The box, grown until its own pixels do not feel the border, to a size that suits the DCT."""
-    registration = footage.registration
-    reach = (2.5 * registration.psf_sigma + 1.5) * zoom + registration.values.prior_length + 4
+    reach = (model.camera.optics.reach + _SPARE_INPUT) * zoom + model.registration.values.prior_length + _SPARE_OUTPUT
     halo = 2 * round(reach / 2)
     height, width = (2 * next_fast_len(-(-side // 2) + halo, real=True) for side in box.shape)
     return Box(box.x - halo, box.y - halo, width, height)
@@ -56,11 +77,13 @@ class Window:
     core: Box
 
     @classmethod
-    def over(cls, footage: Footage, box: Box, zoom: float) -> Window:
+    def over(cls, model: Model, box: Box, zoom: float) -> Window:
+        """A box of the reference, at this zoom."""
         grid = Grid.over(box, zoom)
-        outer = with_halo(footage, Box.of(grid.shape), zoom)
+        outer = with_halo(model, Box.of(grid.shape), zoom)
         return cls(grid.crop(outer), Box.of(grid.shape).relative_to(outer))
 
     def holds(self, samples: Samples) -> Array:
+        """Which samples land in the core."""
         (left, top), _, (right, bottom), _ = self.core.corners.tolist()
         return (samples.x >= left) & (samples.x < right) & (samples.y >= top) & (samples.y < bottom)

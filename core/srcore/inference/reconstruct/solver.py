@@ -6,18 +6,24 @@ import cv2
 import numpy as np
 
 from srcore.geometry import Array
-from srcore.model.imaging import DataTerm
-from srcore.model.precision import Precision, filtered, frequencies
+from srcore.model.data_term import DataTerm, Quadratic, linearised
+from srcore.model.precision import Precision, filtered
 from srcore.model.priors import Prior
+from srcore.model.tone import LINEAR, Tone
 from srcore.parallel import checkpoint
+
+_ITERATIONS = 12  # at most, in one round
+_GAUSSIAN_ITERATIONS = 15
+_LEAST_REDUCTION = 0.03  # a round ends with a step that gains less than this share of all so far
 
 
 class Posterior:
     """The Gaussian posterior of a picture: equations (11) and (12) of Tipping & Bishop."""
 
-    def __init__(self, data: DataTerm, precision: Precision) -> None:
-        self.data, self.precision = data, precision
-        self._inverse_spectrum = 1 / (data_spectrum(data) + precision.spectrum + np.float32(1e-12))
+    def __init__(self, data: Quadratic, precision: Precision) -> None:
+        self.data = data
+        self.precision = precision
+        self._inverse_spectrum = 1 / (data.spectrum() + precision.spectrum + np.float32(1e-12))
 
     def apply(self, picture: Array) -> Array:
         """Σ⁻¹ times a picture."""
@@ -34,7 +40,9 @@ class Posterior:
         """
         picture = np.zeros_like(target) if start is None else start.copy()
         residual = target.copy() if start is None else target - self.apply(picture)
-        direction, previous, gained = None, 1.0, 0.0
+        direction = None
+        previous = 1.0
+        gained = 0.0
         for _ in range(iterations):
             checkpoint()
             proposal = filtered(residual, self._inverse_spectrum)
@@ -45,7 +53,8 @@ class Posterior:
             image = self.apply(direction)
             if not (curvature := _dot(direction, image)) > 0:
                 break
-            length, previous = progress / curvature, progress
+            length = progress / curvature
+            previous = progress
             cv2.scaleAdd(direction, length, picture, picture)
             gained += length * progress
             if (
@@ -61,22 +70,19 @@ def _dot(first: Array, second: Array) -> float:
     return float(np.vdot(first, second))
 
 
-def data_spectrum(data: DataTerm) -> Array:
-    """What Σ Wᵀ D W would be if the samples were spread evenly."""
-    total = np.zeros(data.shape, np.float32)
-    for psf, density in data.mean_densities.items():
-        down, across = (np.maximum(psf.transfer(frequencies(side)) ** 2, 1e-9) for side in data.shape)
-        total += np.outer((density * down).astype(np.float32), across.astype(np.float32))
-    return total
-
-
-def most_probable(data: DataTerm, prior: Prior, start: Array, rounds: int, tolerance: float = 0.0) -> Array:
-    """The posterior mode, by refitting the prior's Gaussian to the picture between short solves."""
-    target, picture = data.target(), start
-    if prior.is_gaussian:
-        return Posterior(data, prior.near(start)).solve(target, start, 15 * rounds, tolerance / 10)
+def most_probable(
+    data: DataTerm, prior: Prior, start: Array, rounds: int, tolerance: float = 0.0, tone: Tone = LINEAR
+) -> Array:
+    """The posterior mode, by fitting Gaussians to the prior and the tone curve between short solves."""
+    if prior.is_gaussian and tone.is_linear:
+        posterior = Posterior(data, prior.irls_precision(start))
+        return posterior.solve(data.target(), start, _GAUSSIAN_ITERATIONS * rounds, tolerance / 10)
+    picture = start
     for _ in range(rounds):
-        before, picture = picture, Posterior(data, prior.near(picture)).solve(target, picture, 12, tolerance, 0.03)
+        before = picture
+        linear = linearised(data, tone, picture)
+        posterior = Posterior(linear, prior.irls_precision(picture))
+        picture = posterior.solve(linear.target(), picture, _ITERATIONS, tolerance, _LEAST_REDUCTION)
         if cv2.norm(picture, before) ** 2 < (2 * tolerance) ** 2 * picture.size:
             break
     return picture

@@ -6,6 +6,7 @@ import math
 from contextlib import closing
 from dataclasses import replace
 from itertools import product
+from typing import Literal
 
 import numpy as np
 
@@ -17,18 +18,23 @@ from srcore.inference.reconstruct.shift_add import shift_and_add
 from srcore.inference.reconstruct.tile import solve_tile
 from srcore.inference.reconstruct.uncertainty import tile_uncertainty
 from srcore.jobs import Job, TileDone
-from srcore.model.footage import Footage
+from srcore.model.camera import Model
+from srcore.model.observations import Observations
 from srcore.parallel import gathered
 from srcore.results import Uncertainty
 
-_MOST_SAMPLES = 4_000_000
+# A summary of the posterior, a rough mode from a few frames, or a baseline.
+Estimate = Literal["mode", "mean", "median", "preview", "shift-add", "bicubic"]
+
+_MOST_SAMPLES = 4_000_000  # in one tile
+_TILE_SIDES = (48, 400)
 _PREVIEW_FRAMES = 16
 
 
-def tiles_of(footage: Footage, grid: Grid) -> list[Box]:
+def tiles_of(model: Model, grid: Grid) -> list[Box]:
     """Boxes that fit the cache and cover the grid. They do not depend on the number of threads."""
-    per_pixel = len(footage.registration.used) / grid.zoom**2
-    side = int(np.clip(math.sqrt(_MOST_SAMPLES / per_pixel), 48, 400))
+    per_pixel = len(model.registration.used) / grid.zoom**2
+    side = int(np.clip(math.sqrt(_MOST_SAMPLES / per_pixel), *_TILE_SIDES))
 
     def cuts(length: int) -> list[tuple[int, int]]:
         # Even a small picture uses two cores.
@@ -39,66 +45,61 @@ def tiles_of(footage: Footage, grid: Grid) -> list[Box]:
     return [Box(x, y, w, h) for (y, h), (x, w) in product(cuts(grid.shape[0]), cuts(grid.shape[1]))]
 
 
-def in_input_units(footage: Footage, scaled: Array) -> Array:
-    """Held within what the sensor could have recorded, where that is known."""
-    intensity, white = footage.registration.intensity, footage.burst.metadata.white
-    picture = scaled * np.float32(intensity.span) + np.float32(intensity.centre)
-    lowest = min(intensity.centre - intensity.span / 2, 0)  # Subtracting a dark frame leaves values under 0.
-    return picture if white is None else picture.clip(-np.inf if lowest < -1e-3 else 0, white)
-
-
-def _solve(footage: Footage, grid: Grid, box: Box, uncertainty: bool, quick: bool) -> tuple[Array, Uncertainty | None]:
+def _tile_picture(
+    observations: Observations, model: Model, grid: Grid, box: Box, estimate: Estimate, uncertainty: bool
+) -> tuple[Array, Uncertainty | None]:
     """One box of the grid, solved with a halo around it."""
-    settings, registration = footage.settings, footage.registration
-    if settings.method == "bicubic":
-        return enlarge(footage.burst, grid.crop(box), registration.reference), None
-    outer = with_halo(footage, box, grid.zoom)
+    if estimate == "bicubic":
+        return enlarge(observations.burst, grid.crop(box), model.registration.reference), None
+    outer = with_halo(model, box, grid.zoom)
     core = box.relative_to(outer).slices
-    if settings.method == "shift-add":
-        return in_input_units(footage, shift_and_add(footage, grid.crop(outer))[core]), None
-    frames = registration.some_used(_PREVIEW_FRAMES) if quick else None
-    tile, seed = solve_tile(footage, grid.crop(outer), frames, quick), (box.x, box.y)
-    picture = in_input_units(footage, (tile.picture if quick else by_loss(tile, settings.loss, seed))[core])
+    if estimate == "shift-add":
+        return model.camera.tone.recorded(shift_and_add(observations, model, grid.crop(outer))[core]), None
+    quick = estimate == "preview"
+    frames = model.registration.some_used(_PREVIEW_FRAMES) if quick else None
+    tile = solve_tile(observations, model, grid.crop(outer), frames, quick)
+    seed = (box.x, box.y)
+    picture = model.camera.tone.recorded((tile.picture if quick else by_loss(tile, estimate, seed))[core])
     if not uncertainty:
         return picture, None
-    errors = tile_uncertainty(footage, tile, seed)
+    errors = tile_uncertainty(observations, model, tile, seed)
     return picture, Uncertainty(errors.sigma[core], errors.measured[core])
 
 
 def assemble(
-    footage: Footage, grid: Grid, first: Box | None, uncertainty: bool
+    observations: Observations, model: Model, grid: Grid, estimate: Estimate, first: Box | None, uncertainty: bool
 ) -> Job[tuple[Array, Uncertainty | None]]:
-    """Tiles nearest to `first` come first."""
-    boxes = tiles_of(footage, grid)
+    """The picture in the input's units, and its errors if asked. Tiles nearest to `first` come first."""
+    boxes = tiles_of(model, grid)
     if first:
         boxes.sort(key=lambda box: math.dist(box.centre, first.centre))
-    image = np.zeros(grid.shape + ((3,) if footage.burst.colour else ()), np.float32)
+    image = np.zeros(grid.shape + ((3,) if observations.burst.colour else ()), np.float32)
     errors = Uncertainty(np.zeros_like(image), np.zeros(grid.shape, np.float32)) if uncertainty else None
 
     def solve(box: Box) -> None:
-        image[box.slices], part = _solve(footage, grid, box, uncertainty, quick=False)
+        image[box.slices], part = _tile_picture(observations, model, grid, box, estimate, uncertainty)
         if errors and part:
-            errors.sigma[box.slices], errors.measured[box.slices] = part.sigma, part.measured
+            errors.sigma[box.slices] = part.sigma
+            errors.measured[box.slices] = part.measured
 
-    stage, reported = "Finding error bars" if uncertainty else "Reconstructing", 0
+    stage = "Finding error bars" if uncertainty else "Reconstructing"
+    reported = 0
     with closing(gathered(stage, solve, boxes)) as job:
         for progress in job:
-            yield from (
-                TileDone(stage, n + 1, len(boxes), boxes[n], image[boxes[n].slices])
-                for n in range(reported, progress.done)
-            )
+            for n in range(reported, progress.done):
+                yield TileDone(stage, n + 1, len(boxes), boxes[n], image[boxes[n].slices])
             reported = progress.done
             yield progress
     yield TileDone(stage, len(boxes), len(boxes), boxes[-1], image[boxes[-1].slices])
     return image, errors
 
 
-def tile_picture(footage: Footage, grid: Grid, box: Box) -> Job[Array]:
-    """A rough picture of one box, in two halves for two cores."""
+def box_picture(observations: Observations, model: Model, grid: Grid, box: Box, estimate: Estimate) -> Job[Array]:
+    """One small box, in two halves for two cores."""
     half = box.width // 4 * 2
-    parts = [
-        part for part in (replace(box, width=half), replace(box, x=box.x + half, width=box.width - half)) if part.area
-    ]
-    return np.hstack(
-        (yield from gathered("Previewing", lambda part: _solve(footage, grid, part, False, True)[0], parts))
-    )
+    halves = replace(box, width=half), replace(box, x=box.x + half, width=box.width - half)
+
+    def solve(part: Box) -> Array:
+        return _tile_picture(observations, model, grid, part, estimate, False)[0]
+
+    return np.hstack((yield from gathered("Previewing", solve, [part for part in halves if part.area])))

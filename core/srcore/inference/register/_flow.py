@@ -13,7 +13,10 @@ def relax(flow: Array, data: Array, across: Array, down: Array, sweeps: int) -> 
             i = n if sweep % 2 else rows - 1 - n
             for m in range(columns):
                 j = m if sweep % 2 else columns - 1 - m
-                left, right, above, below = max(j - 1, 0), min(j + 1, columns - 1), max(i - 1, 0), min(i + 1, rows - 1)
+                left = max(j - 1, 0)
+                right = min(j + 1, columns - 1)
+                above = max(i - 1, 0)
+                below = min(i + 1, rows - 1)
                 w, e, n_, s = across[i, j], across[i, j + 1], down[i, j], down[i + 1, j]
                 bonds = w + e + n_ + s
                 bx = (

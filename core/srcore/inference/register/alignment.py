@@ -10,23 +10,26 @@ import numpy as np
 from srcore.errors import InputError
 from srcore.estimates import FrameEstimate, Registration
 from srcore.geometry import Array, translation
-from srcore.inference.register.survey import dropped
+from srcore.inference.register import gauss_newton
 from srcore.inference.register.tracking import Match, Tracker, pyramid
 from srcore.jobs import Job, Progress
-from srcore.model import motion
-from srcore.model.footage import Footage
+from srcore.model.camera import Model
+from srcore.model.observations import Observations
 from srcore.parallel import in_background, in_parallel
 
 _CONVINCING, _LEAST_SCORE = 0.75, 0.45
+_REPEAT_CHANGE = 0.15  # of the usual change between frames
+_REPEAT_NOISE = 0.25  # of the noise
 _PENALTY = 8.0  # per parameter; above the usual 2, since neighbouring residuals are alike
 
 
-def align(footage: Footage) -> Job[Registration]:
+def align(observations: Observations, model: Model) -> Job[Registration]:
     """Follow the frames outwards from the reference, each from where its neighbour was found."""
-    registration, settings = footage.registration, footage.settings
-    reference, tracker = registration.reference, (yield from in_background("Aligning", lambda: Tracker(footage)))
+    registration = model.registration
+    reference = registration.reference
+    tracker = yield from in_background("Aligning", lambda: Tracker(observations, model))
     order = sorted(registration.used, key=lambda k: (k < reference, abs(k - reference)))
-    nudged = {n.frame: FrameEstimate(translation(n.dx, n.dy)) for n in settings.nudges}
+    nudged = {n.frame: FrameEstimate(translation(n.dx, n.dy)) for n in observations.nudges}
     frames = dict(enumerate(registration.frames))
     matches: dict[int, Match] = {}
     seen: dict[int, int] = {}
@@ -35,7 +38,7 @@ def align(footage: Footage) -> Job[Registration]:
 
     def load(k: int) -> tuple[int, list[Array]] | InputError:
         try:
-            return _fingerprint(footage, k), tracker.levels if k == reference else pyramid(footage, k)
+            return _fingerprint(observations, k), tracker.levels if k == reference else pyramid(observations, model, k)
         except InputError as error:
             return error
 
@@ -43,42 +46,47 @@ def align(footage: Footage) -> Job[Registration]:
     for done, (k, loaded) in enumerate(zip(order, in_parallel(load, order), strict=True)):
         yield Progress("Aligning", done, len(order))
         if isinstance(loaded, InputError):
-            frames[k] = dropped(frames[k], str(loaded))
-        elif (original := seen.setdefault(loaded[0], k)) != k and k not in settings.forced:
-            frames[k] = dropped(frames[k], f"repeats frame {original}")
+            frames[k] = frames[k].dropped("unreadable", str(loaded))
+        elif (original := seen.setdefault(loaded[0], k)) != k and k not in observations.forced:
+            frames[k] = frames[k].dropped("repeat", f"repeats frame {original}")
         elif k != reference:
-            neighbour, (earlier, before) = neighbours[k < reference], last[k < reference]
+            neighbour = neighbours[k < reference]
+            (earlier, before) = last[k < reference]
             last[k < reference] = k, loaded[1][0][::2, ::2]
-            if footage.burst.metadata.compression == "video":
+            if model.metadata.compression == "video":
                 changes[k, earlier] = float(np.nanstd(last[k < reference][1] - before))
             matches[k] = tracker.follow(loaded[1], nudged[k]) if k in nudged else _find(tracker, loaded[1], neighbour)
             if matches[k].score > max(_LEAST_SCORE, 0.5 * neighbour.score):
                 neighbours[k < reference] = matches[k]
 
-    for k, earlier in _near_repeats(footage, changes):
+    for k, earlier in _near_repeats(observations, model, changes):
         del matches[k]
-        frames[k] = dropped(frames[k], f"repeats frame {earlier}")
+        frames[k] = frames[k].dropped("repeat", f"repeats frame {earlier}")
     usual = np.median([match.score for match in matches.values()] or 0)
     for k, match in list(matches.items()):
         if match.score < max(_LEAST_SCORE, 0.5 * usual):
             del matches[k]
-            kept = nudged.get(k, FrameEstimate()) if k in settings.forced or k in nudged else None
-            frames[k] = kept or dropped(frames[k], "does not match the reference")
-    model: str = settings.motion
-    if model == "auto":
+            kept = nudged.get(k, FrameEstimate()) if k in observations.forced or k in nudged else None
+            frames[k] = kept or frames[k].dropped("unmatched", "does not match the reference")
+    family = model.assumptions.motion
+    if not family:
         some = list(matches.values())[:: len(matches) // 24 + 1]
-        penalty = _PENALTY * motion.overconfidence(footage.burst.metadata, registration)
-        model = motion.best_model(((match.frame, _settled(match)) for match in some), tracker.anchor, penalty)
+        penalty = _PENALTY * gauss_newton.overconfidence(model.metadata, registration)
+        family = gauss_newton.best_family(((match.frame, _settled(match)) for match in some), tracker.anchor, penalty)
     for k, match in matches.items():
-        moved = motion.step(match.frame, _settled(match), model, tracker.anchor).frame
-        frames[k] = motion.with_errors(moved, match.sums, model, tracker.anchor)
-    return require_two(footage, replace(registration.with_frames(frames), motion_model=model))
+        moved = gauss_newton.step(match.frame, _settled(match), family, tracker.anchor).frame
+        frames[k] = gauss_newton.with_errors(moved, match.sums, family, tracker.anchor)
+    return require_two(observations, replace(registration.with_frames(frames), motion_model=family))
 
 
-def _near_repeats(footage: Footage, changes: dict[tuple[int, int], float]) -> list[tuple[int, int]]:
+def _near_repeats(
+    observations: Observations, model: Model, changes: dict[tuple[int, int], float]
+) -> list[tuple[int, int]]:
     """A frame that was repeated before compression differs a little: far less than the others, and than noise."""
-    least = min(0.15 * np.quantile(list(changes.values()) or 0, 0.75), 0.25 * footage.registration.values.noise)
-    return [pair for pair, change in changes.items() if change < least and pair[0] not in footage.settings.forced]
+    least = min(
+        _REPEAT_CHANGE * np.quantile(list(changes.values()) or 0, 0.75), _REPEAT_NOISE * model.registration.values.noise
+    )
+    return [pair for pair, change in changes.items() if change < least and pair[0] not in observations.forced]
 
 
 def _settled(match: Match) -> Array:
@@ -105,15 +113,16 @@ def _find(tracker: Tracker, levels: list[Array], neighbour: Match) -> Match:
     return best
 
 
-def _fingerprint(footage: Footage, k: int) -> int:
-    pixels = footage.burst.read(k).pixels[:: max(footage.region.height // 256, 1)]
+def _fingerprint(observations: Observations, k: int) -> int:
+    pixels = observations.burst.read(k).pixels[:: max(observations.region.height // 256, 1)]
     return hash(pixels.tobytes())
 
 
-def require_two(footage: Footage, registration: Registration) -> Registration:
+def require_two(observations: Observations, registration: Registration) -> Registration:
+    """Raise, naming one frame's reason, if only the reference is left."""
     if len(registration.used) < 2:
-        labels, settings = footage.burst.labels, footage.settings
-        k = next(k for k, f in enumerate(registration.frames) if not f.used and k not in settings.excluded)
+        labels = observations.burst.labels
+        k = next(k for k, f in enumerate(registration.frames) if not f.used and k not in observations.excluded)
         raise InputError(
             f"{labels[registration.reference]}: no other frame can be combined with this one "
             f"(frame {k}: {registration.frames[k].reason})"

@@ -16,7 +16,8 @@ from srcore.geometry import Array, Box, Grid, project
 from srcore.inference.diagnostics.inspection import aligned_frame
 from srcore.jobs import Job
 from srcore.model import colour
-from srcore.model.footage import Footage
+from srcore.model.camera import Model
+from srcore.model.observations import Observations
 from srcore.parallel import gathered, in_background
 
 _MOST_PIXELS = 500_000
@@ -25,40 +26,46 @@ _REACH = 64  # how far a moving thing is looked for, in pixels
 _STAGE = "Checking the reference"
 
 
-def find_blemishes(footage: Footage) -> Job[Registration]:
-    registration, settings, region = footage.registration, footage.settings, footage.region
+def find_blemishes(observations: Observations, model: Model) -> Job[Registration]:
+    """Mark the reference's lone specks as missing."""
+    registration = model.registration
+    region = observations.region
     reference = registration.reference
     adjacent = sorted(set(registration.used) - {reference}, key=lambda k: abs(k - reference))[:2]
     frames = list(dict.fromkeys([reference, *adjacent, *registration.some_used(8)]))
     if (
         len(frames) < 7
         or region.area > _MOST_PIXELS
-        or settings.noise_model == "gaussian"
-        or reference in settings.forced
+        or not model.camera.outliers.expected
+        or reference in observations.forced
     ):
         return registration
 
     def look(k: int) -> Array:
-        picture = aligned_frame(footage.burst, registration, k, Grid.over(region, 1))
-        return colour.brightness(picture, replace(footage.burst.metadata, bayer=None)) / registration.intensity.span
+        picture = aligned_frame(observations.burst, registration, k, Grid.over(region, 1))
+        return colour.brightness(picture, replace(model.metadata, bayer=None)) / registration.intensity.span
 
     stack = np.array((yield from gathered(_STAGE, look, frames)))
     found = yield from in_background(_STAGE, lambda: _lone_specks(stack, registration.sample_noise))
-    points, whole = np.argwhere(found)[:, ::-1] + (region.x, region.y), Box.of(footage.burst.shape)
+    points = np.argwhere(found)[:, ::-1] + (region.x, region.y)
+    whole = observations.whole
     for k in frames:  # Only where all of them looked.
         there = project(np.linalg.inv(registration.frames[k].matrix), points)
         points = points[(np.abs(there - whole.centre) < whole.centre).all(1)]
     if not len(points):
         return registration
     frame = replace(
-        registration.frames[reference], reason=f"{len(points)} pixels that no other frame shows are left out"
+        registration.frames[reference],
+        reason=f"{len(points)} pixels that no other frame shows are left out",
+        reason_kind="blemished",
     )
     return replace(registration.with_frames({reference: frame}), sensor=replace(registration.sensor, blemishes=points))
 
 
 def _lone_specks(stack: Array, noise: float) -> Array:
     """`stack` holds the reference, its two neighbours in time, and others."""
-    others, square = np.sort(stack[1:], axis=0), np.ones((3, 3), np.uint8)
+    others = np.sort(stack[1:], axis=0)
+    square = np.ones((3, 3), np.uint8)
     usual = others[len(others) // 2]
     allowed = 4 * noise + 0.5 * cv2.morphologyEx(usual, cv2.MORPH_GRADIENT, square) + others[-2] - others[1]
     odd = np.abs(stack[:3] - usual) > allowed

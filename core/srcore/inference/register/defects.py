@@ -12,25 +12,28 @@ from srcore.estimates import Registration
 from srcore.geometry import Array, Box, project
 from srcore.inference.reconstruct.plane import Plane
 from srcore.jobs import Job, Progress
-from srcore.model.footage import Footage
+from srcore.model.camera import Model
+from srcore.model.observations import Observations
+from srcore.model.sampling import brightness
 from srcore.parallel import in_parallel
 
 _PROBES = 8
 _LARGEST_PATTERN = 400_000  # pixels
 
 
-def find_hot_pixels(footage: Footage) -> Job[Registration]:
+def find_hot_pixels(observations: Observations, model: Model) -> Job[Registration]:
     """Pixels that stand out from all their neighbours in most frames, where the scene moved on."""
-    registration, metadata = footage.registration, footage.burst.metadata
+    registration = model.registration
+    metadata = model.metadata
     probes = registration.some_used(_PROBES)
-    if len(probes) < 3 or footage.settings.noise_model == "gaussian":
+    if len(probes) < 3 or not model.camera.outliers.expected:
         return registration
     height = 5 * registration.values.noise * registration.intensity.span
     # The nearest pixels of one colour, and then the next nearest, which finds small clusters.
     rings = [_ring(reach, 2 if metadata.bayer else 1) for reach in (1, 2)]
 
     def spikes(k: int) -> list[Array]:
-        pixels = footage.burst.read(k).pixels
+        pixels = observations.burst.read(k).pixels
         if pixels.dtype not in (np.uint8, np.uint16):
             pixels = pixels.astype(np.float32)
         plane = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if pixels.ndim == 3 else pixels
@@ -38,11 +41,11 @@ def find_hot_pixels(footage: Footage) -> Job[Registration]:
         below = (cv2.subtract(cv2.erode(plane, ring), plane) for ring in rings)
         return [cv2.max(*pair) > height for pair in zip(above, below, strict=True)]
 
-    votes = np.zeros((len(rings), *footage.burst.shape), np.uint8)
+    votes = np.zeros((len(rings), *observations.burst.shape), np.uint8)
     for done, found in enumerate(in_parallel(spikes, probes)):
         votes += found
         yield Progress("Looking for hot pixels", done, len(probes))
-    kept = _dark_rims(footage, probes[-1])
+    kept = _dark_rims(observations, model, probes[-1])
     for tally, least_movement in zip(votes, (0.9, 2.5), strict=True):
         points = np.argwhere(tally >= math.ceil(0.75 * len(probes)))[:, ::-1]
         # A real speck stays on one pixel only as long as the frames do not move.
@@ -51,18 +54,20 @@ def find_hot_pixels(footage: Footage) -> Job[Registration]:
     return replace(registration, sensor=replace(registration.sensor, hot_pixels=points if len(points) else None))
 
 
-def _dark_rims(footage: Footage, k: int) -> list[Array]:
+def _dark_rims(observations: Observations, model: Model, k: int) -> list[Array]:
     """The pixels of each outermost row or column that a scaler or a codec has darkened all along."""
-    (height, width), rims = footage.burst.shape, []
+    (height, width) = observations.burst.shape
+    rims = []
     strips = (Box(0, 0, width, 3), Box(0, height - 3, width, 3), Box(0, 0, 3, height), Box(width - 3, 0, 3, height))
     for n, strip in enumerate(strips if min(height, width) >= 32 else ()):
-        across, outer = n // 2, -(n % 2)
+        across = n // 2
+        outer = -(n % 2)
         drops = []
-        for frame in (footage.registration.reference, k):
-            lines = np.moveaxis(footage.brightness(frame, strip), across, 0)
+        for frame in (model.registration.reference, k):
+            lines = np.moveaxis(brightness(observations, model.camera, frame, strip), across, 0)
             rim, next_line, third = lines[::-1] if outer else lines
             drops.append(np.quantile(next_line - rim, 0.2) - 2 * np.median(np.abs(third - next_line)))
-        if min(drops) > 3 * footage.registration.values.noise:
+        if min(drops) > 3 * model.registration.values.noise:
             pixels = np.dstack(np.meshgrid(range(strip.width), range(strip.height))) + np.array([strip.x, strip.y])
             rims.append(pixels.take(outer, across))
     return rims
@@ -82,9 +87,10 @@ def _movement(registration: Registration, frames: list[int], points: Array) -> A
     return np.median(np.linalg.norm(places[first] - places[second], axis=-1), axis=0)
 
 
-def fixed_pattern(footage: Footage, planes: list[Plane]) -> Array | None:
+def fixed_pattern(observations: Observations, model: Model, planes: list[Plane]) -> Array | None:
     """Each pixel's offset: its mean residual, shrunk by how far the means exceed what noise would give."""
-    registration, shape = footage.registration, footage.burst.shape
+    registration = model.registration
+    shape = observations.burst.shape
     frames = registration.some_used(_PROBES)
     if shape[0] * shape[1] > _LARGEST_PATTERN or _movement(registration, frames, np.array([registration.centre])) < 0.9:
         return None

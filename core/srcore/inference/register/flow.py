@@ -11,16 +11,18 @@ import numpy as np
 
 from srcore.estimates import Registration
 from srcore.geometry import Array, Box, Grid, magnification, project, translation
-from srcore.inference.reconstruct.luma import solve_brightness
+from srcore.inference.reconstruct.luma import solve_luma
 from srcore.inference.reconstruct.plane import with_halo
 from srcore.inference.reconstruct.tiling import tiles_of
 from srcore.inference.register import _flow
-from srcore.inference.register.refinement import Refiner
+from srcore.inference.register.refinement import Refiner, working_zoom
 from srcore.jobs import Job
-from srcore.model import sensor
-from srcore.model.footage import Footage
+from srcore.model.camera import Model
 from srcore.model.imaging import BlurredPicture, Samples, binned
+from srcore.model.observations import Observations
+from srcore.model.outliers import Comparison
 from srcore.model.psf import Psf
+from srcore.model.sampling import brightness, frame_samples
 from srcore.parallel import checkpoint, gathered, in_background
 
 # The weight of a bond, from the squared difference of its two nodes in units of the usual difference.
@@ -31,15 +33,24 @@ PENALTIES: dict[str, Callable[[Array], Array]] = {
 }
 _MOST_PIXELS = 1_000_000  # larger frames are binned
 _MOST_PICTURE_PIXELS = 300_000  # larger regions are matched with the reference alone
-_CELL = 8
+_CELL = 8  # pixels between nodes
+_LEAST_FLOW = 0.02  # pixels RMS
+_LEAST_GAIN = 0.03  # share of the held-out χ²
+_CODEC_GAIN = 0.12
+_FRAME_EDGE_ERROR = 0.05  # share of an edge's height, against the reference alone
+_PICTURE_EDGE_ERROR = 0.02
+_TOWARDS_ZERO = 0.01  # precision, per pixel², that holds the flow where there is nothing to follow
+_USUAL_STRAIN = 0.003  # pixels of flow per pixel
 
 
-def held_out_gain(footage: Footage, refiner: Refiner) -> tuple[float, float]:
+def held_out_gain(refiner: Refiner) -> tuple[float, float]:
     """The share of one half of the samples' χ² that local shifts, fitted to the other half, explain.
 
     Then the RMS size of those shifts, in input pixels.
     """
-    explained, total, information = 0.0, 1e-9, 1e-9
+    explained = 0.0
+    total = 1e-9
+    information = 1e-9
     for window, plane in zip(refiner.windows, refiner.planes, strict=True):
         blurred = plane.blurred()
         for samples in plane.samples[1::3]:
@@ -59,60 +70,66 @@ def held_out_gain(footage: Footage, refiner: Refiner) -> tuple[float, float]:
     return explained / total, math.sqrt(max(explained, 0) / information)
 
 
-def is_wanted(footage: Footage, refiner: Refiner) -> Job[bool]:
-    if footage.settings.flow != "auto" or any(frame.flow is not None for frame in footage.registration.frames):
-        return footage.settings.flow == "on"
-    gain, size = yield from in_background("Testing for local motion", lambda: held_out_gain(footage, refiner))
+def is_wanted(model: Model, refiner: Refiner) -> Job[bool]:
+    """Whether held-out samples call for local motion."""
+    gain, size = yield from in_background("Testing for local motion", lambda: held_out_gain(refiner))
     # A video codec's block motion looks like a little flow, which is not worth following.
-    return size > 0.02 and gain > (0.12 if footage.burst.metadata.compression == "video" else 0.03)
+    return size > _LEAST_FLOW and gain > (_CODEC_GAIN if model.metadata.compression == "video" else _LEAST_GAIN)
 
 
-def follow_locally(footage: Footage) -> Job[Registration]:
+def follow_locally(observations: Observations, model: Model) -> Job[Registration]:
     """Match each frame with the reference, coarse to fine, and then with the picture that they make."""
-    region, reference = footage.region, footage.registration.reference
-    binning = 2 ** max(math.ceil(math.log2(region.area / _MOST_PIXELS) / 2), int(bool(footage.burst.metadata.bayer)))
-    footage = footage.knowing(replace(footage.registration, flow_step=_CELL * binning))
-    whole = region.grown(8 * binning) & Box.of(footage.burst.shape)
-    plain = binned(footage.brightness(reference, whole), binning)
+    region = observations.region
+    reference = model.registration.reference
+    binning = 2 ** max(math.ceil(math.log2(region.area / _MOST_PIXELS) / 2), int(bool(model.metadata.bayer)))
+    model = model.updated(replace(model.registration, flow_step=_CELL * binning))
+    whole = region.grown(8 * binning) & observations.whole
+    plain = binned(brightness(observations, model.camera, reference, whole), binning)
     grid = Grid(magnification(1 / binning) @ translation(-whole.x, -whole.y), (plain.shape[0], plain.shape[1]))
     steps = [step * binning for step in (8, 4, 2, 1) if min(region.shape) // (step * binning) >= 12 or step == 1]
-    others = [k for k in footage.registration.used if k != reference]
-    footage = yield from _match(footage, others, grid, plain, steps, binning)
+    others = [k for k in model.registration.used if k != reference]
+    model = yield from _match(observations, model, others, grid, plain, steps, binning)
     if region.area <= _MOST_PICTURE_PIXELS:
-        grid = Grid.over(
-            whole, 3 if footage.registration.psf_sigma < 0.45 and region.area < _MOST_PICTURE_PIXELS / 3 else 2
-        )
+        grid = Grid.over(whole, working_zoom(model) if region.area < _MOST_PICTURE_PIXELS / 3 else 2)
         for _ in range(2):
-            picture = yield from _working_picture(footage, grid)
-            footage = yield from _match(footage, footage.registration.used, grid, picture, [1], None)
-        return _relative_to_reference(footage.registration)
-    return footage.registration
+            picture = yield from _working_picture(observations, model, grid)
+            model = yield from _match(observations, model, model.registration.used, grid, picture, [1], None)
+        return _relative_to_reference(model.registration)
+    return model.registration
 
 
-def _working_picture(footage: Footage, grid: Grid) -> Job[Array]:
-    picture, frames = np.empty(grid.shape, np.float32), footage.registration.some_used(24)
+def _working_picture(observations: Observations, model: Model, grid: Grid) -> Job[Array]:
+    picture = np.empty(grid.shape, np.float32)
+    frames = model.registration.some_used(24)
 
     def solve(box: Box) -> None:
-        outer = with_halo(footage, box, grid.zoom)
-        plane = solve_brightness(footage, grid.crop(outer), frames, (1, 1))
+        outer = with_halo(model, box, grid.zoom)
+        plane = solve_luma(observations, model, grid.crop(outer), frames, (1, 1))
         picture[box.slices] = plane.picture[box.relative_to(outer).slices]
 
-    yield from gathered("Following local motion", solve, tiles_of(footage, grid))
+    yield from gathered("Following local motion", solve, tiles_of(model, grid))
     return picture
 
 
 def _match(
-    footage: Footage, frames: list[int], grid: Grid, picture: Array, steps: list[int], binning: int | None
-) -> Job[Footage]:
+    observations: Observations,
+    model: Model,
+    frames: list[int],
+    grid: Grid,
+    picture: Array,
+    steps: list[int],
+    binning: int | None,
+) -> Job[Model]:
     """`binning` is that of the picture if it is a frame, which has the camera's blur already."""
-    blurred, spacing = BlurredPicture(picture), footage.registration.flow_step
-    nodes = (*(math.ceil((side - 1) / spacing) + 1 for side in footage.burst.shape), 2)
+    blurred = BlurredPicture(picture)
+    spacing = model.registration.flow_step
+    nodes = (*(math.ceil((side - 1) / spacing) + 1 for side in observations.burst.shape), 2)
 
     def match(k: int) -> Array:
-        frame = footage.registration.frames[k]
+        frame = model.registration.frames[k]
         flow = np.zeros(nodes, np.float32) if frame.flow is None else frame.flow.copy()
-        now = footage.knowing(footage.registration.with_frames({k: replace(frame, flow=flow)}))
-        finest = now.samples(k, grid, steps[-1])
+        now = model.updated(model.registration.with_frames({k: replace(frame, flow=flow)}))
+        finest = frame_samples(observations, now, k, grid, steps[-1])
         for step in steps:
             if not finest or min(finest.value.shape) < 2 * (factor := step // steps[-1]):
                 continue
@@ -121,28 +138,30 @@ def _match(
                 samples = replace(samples, psf=Psf(math.sqrt((step**2 - binning**2) / 12) / binning))
             for _ in range(3):
                 checkpoint()
-                x, y = now.positions(k, grid, samples.box, step)
+                x, y = now.camera.motion.positions(k, grid, samples.box, step)
                 _improve(now, replace(samples, x=x, y=y), grid, blurred, step, flow, aliased=bool(binning))
         return flow
 
     flows = yield from gathered("Following local motion", match, frames)
-    changed = {k: replace(footage.registration.frames[k], flow=flow) for k, flow in zip(frames, flows, strict=True)}
-    return footage.knowing(footage.registration.with_frames(changed))
+    changed = {k: replace(model.registration.frames[k], flow=flow) for k, flow in zip(frames, flows, strict=True)}
+    return model.updated(model.registration.with_frames(changed))
 
 
 def _improve(
-    footage: Footage, samples: Samples, grid: Grid, blurred: BlurredPicture, step: int, flow: Array, aliased: bool
+    model: Model, samples: Samples, grid: Grid, blurred: BlurredPicture, step: int, flow: Array, aliased: bool
 ) -> None:
     """One Gauss-Newton step on the flow, in place."""
-    registration, box = footage.registration, samples.box
-    spacing, slopes = registration.flow_step, blurred.predict_slopes(samples)
-    seen = sensor.Comparison.of(samples, slopes[0])
+    registration = model.registration
+    box = samples.box
+    spacing = registration.flow_step
+    slopes = blurred.predict_slopes(samples)
+    seen = Comparison.of(samples, slopes[0])
     to_grid = grid.matrix @ registration.frames[samples.frame].matrix
     origin, *ends = project(to_grid, np.add(box.centre, [(0, 0), (1, 0), (0, 1)]))
     along_x, along_y = (cv2.patchNaNs(slope, 0) for slope in slopes[1:])
     gx, gy = (cv2.addWeighted(along_x, a, along_y, b, 0) for a, b in ends - origin)
     # Student-t errors, which grow with the contrast as aliasing does.
-    share = 0.05 if aliased else 0.02
+    share = _FRAME_EDGE_ERROR if aliased else _PICTURE_EDGE_ERROR
     spread = (share * seen.contrast) ** 2 + seen.residual**2 / 4
     weight = seen.weight / (1 + aliased + seen.weight * spread)
 
@@ -165,12 +184,13 @@ def _improve(
         for product in (wx * gx, wy * gy, wx * gy, wx * seen.residual, wy * seen.residual)
     )
     # The damping keeps each step within what the linearisation can bear.
-    damping, towards_zero = np.float32(1 / step**2), np.float32(0.01)
+    damping = np.float32(1 / step**2)
+    towards_zero = np.float32(_TOWARDS_ZERO)
     dx, dy = own[..., 0], own[..., 1]
     bx, by = bx + (xx + damping) * dx + xy * dy, by + xy * dx + (yy + damping) * dy
     data = np.stack([xx + damping + towards_zero, yy + damping + towards_zero, xy, bx, by])
-    usual = np.float32(0.003 * spacing) ** 2
-    penalty = PENALTIES[footage.settings.flow_penalty]
+    usual = np.float32(_USUAL_STRAIN * spacing) ** 2
+    penalty = PENALTIES[model.assumptions.flow_penalty]
     for _ in range(2):
         down, across = (penalty((np.diff(own, axis=axis) ** 2).sum(-1) / usual) / usual for axis in (0, 1))
         _flow.relax(own, data, np.pad(across, ((0, 0), (1, 1))), np.pad(down, ((1, 1), (0, 0))), 12)
@@ -179,7 +199,8 @@ def _improve(
 
 def _relative_to_reference(registration: Registration) -> Registration:
     """Take the reference's own flow out of every frame's, so that the picture lies as the reference does."""
-    own, spacing = registration.frames[registration.reference].flow, registration.flow_step
+    own = registration.frames[registration.reference].flow
+    spacing = registration.flow_step
     assert own is not None
     nodes = np.dstack(np.meshgrid(*(np.arange(n) * spacing for n in own.shape[1::-1])))
     changed = {registration.reference: replace(registration.frames[registration.reference], flow=None)}

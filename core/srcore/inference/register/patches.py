@@ -15,33 +15,41 @@ from srcore.geometry import Array, Box
 from srcore.inference.register.survey import despiked, noise_of
 from srcore.jobs import Job
 from srcore.model import colour
-from srcore.model.footage import Footage
+from srcore.model.camera import Model
 from srcore.model.imaging import binned
+from srcore.model.observations import Observations
+from srcore.model.sampling import brightness, valid_pixels
 from srcore.parallel import in_background
 
 _SEARCH_SIDE = 700
 _PATCH_SIDE, _PATCHES = 10, 14
 PAPER_PATCH = 9
+_FAINTEST = 0.03  # over the best box's score
+_NOISE_SLOPE = 0.2  # the score that noise alone gives, over the noise
+_CROWDING = 0.8  # the share of its score that a place loses beside a chosen one
 
 
-def informative_boxes(footage: Footage, side: int, count: int) -> list[Box]:
+def informative_boxes(observations: Observations, model: Model, side: int, count: int) -> list[Box]:
     """Up to `count` squares within the region, of high contrast and spread apart."""
-    region, reference = footage.region, footage.registration.reference
-    plane = footage.brightness(reference, region)
-    if (valid := footage.valid(reference, region)) is None:
+    region = observations.region
+    reference = model.registration.reference
+    plane = brightness(observations, model.camera, reference, region)
+    if (valid := valid_pixels(observations, model.camera, reference, region)) is None:
         valid = np.ones(region.shape, bool)
     step = max(math.isqrt(region.area) // _SEARCH_SIDE, 1)
     side = min(side, *region.shape)
     reach = max(side // step, 1)
     score = _cornerness(despiked(binned(plane, step)), reach)
-    usable = valid & (plane < footage.clipping_level(reference))
+    usable = valid & (plane < model.camera.tone.clipping_level(model.registration.frames[reference]))
     score *= cv2.blur(binned(usable.view(np.uint8), step).astype(np.float32), (reach, reach)) ** 4
     # Other frames miss the region's rim.
     rim = min(max(reach // 2 + 3, min(score.shape) // 16), (min(score.shape) - 1) // 2)
     score = np.pad(score[rim : len(score) - rim, rim : score.shape[1] - rim] + 1e-12, rim)
     rows, columns = (np.arange(n, dtype=np.float32) for n in score.shape)
-    distance, least, boxes = math.sqrt(score.size / count) / 2, 0.03 * score.max(), []
-    least = max(least, min(0.2 * footage.registration.values.noise / step, 0.7 * score.max()))  # what noise alone gives
+    distance = math.sqrt(score.size / count) / 2
+    least = _FAINTEST * score.max()
+    boxes = []
+    least = max(least, min(_NOISE_SLOPE * model.registration.values.noise / step, 0.7 * score.max()))
     for _ in range(count):
         y, x = np.unravel_index(score.argmax(), score.shape)
         if not score[y, x] > least:
@@ -49,7 +57,9 @@ def informative_boxes(footage: Footage, side: int, count: int) -> list[Box]:
         left = min(max(int(x) * step - side // 2, 0), region.width - side)
         top = min(max(int(y) * step - side // 2, 0), region.height - side)
         boxes.append(Box(region.x + left, region.y + top, side, side))
-        score *= 1 - 0.8 * np.outer(*(np.exp(-np.minimum((d / distance) ** 2, 30)) for d in (rows - y, columns - x)))
+        score *= 1 - _CROWDING * np.outer(
+            *(np.exp(-np.minimum((d / distance) ** 2, 30)) for d in (rows - y, columns - x))
+        )
         score[max(y - reach + 1, 0) : y + reach, max(x - reach + 1, 0) : x + reach] = 0
     return boxes
 
@@ -62,22 +72,26 @@ def _cornerness(plane: Array, reach: int) -> Array:
     return np.sqrt(np.maximum(0.505 * (xx + yy) - np.hypot((xx - yy) / 2, xy), 0))
 
 
-def place_patches(footage: Footage) -> Job[Registration]:
-    """The user's patches, or automatic ones."""
-    burst, settings, reference = footage.burst, footage.settings, footage.registration.reference
-    chosen = [patch & Box.of(burst.shape) for patch in settings.patches]
-    if not chosen and settings.paper_recipe:
-        chosen = [central_patch(footage.region)]
+def place_patches(observations: Observations, model: Model, central: bool = False) -> Job[Registration]:
+    """The user's patches, or else automatic ones, or the paper's one `central` patch."""
+    burst = observations.burst
+    reference = model.registration.reference
+    chosen = [patch & observations.whole for patch in observations.patches]
+    if not chosen and central:
+        chosen = [central_patch(observations.region)]
     if not chosen:
-        patches = yield from in_background("Placing patches", lambda: informative_boxes(footage, _PATCH_SIDE, _PATCHES))
+        patches = yield from in_background(
+            "Placing patches", lambda: informative_boxes(observations, model, _PATCH_SIDE, _PATCHES)
+        )
     elif not (patches := [patch for patch in chosen if not is_flat(burst, reference, patch)]):
         raise InputError(
             f"{burst.labels[reference]}: the patch is featureless or off the frame: move it onto some detail"
         )
-    return replace(footage.registration, patches=tuple(patches or [central_patch(footage.region)]))
+    return replace(model.registration, patches=tuple(patches or [central_patch(observations.region)]))
 
 
 def central_patch(region: Box) -> Box:
+    """The paper's: 9x9 pixels in the middle."""
     x, y = (round(middle) - PAPER_PATCH // 2 for middle in region.centre)
     return Box(x, y, PAPER_PATCH, PAPER_PATCH) & region
 

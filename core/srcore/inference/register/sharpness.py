@@ -7,10 +7,11 @@ import numpy as np
 
 from srcore.estimates import FrameEstimate
 from srcore.geometry import Array
-from srcore.inference.register.survey import dropped
-from srcore.model.footage import Footage
+from srcore.model.camera import Model
+from srcore.model.observations import Observations
 
 _BLURRED = 0.09  # extra variance, in pixels², from which a frame counts for less
+_BLURRED_WEIGHT = 0.3
 _TOO_NOISY = 0.1  # to tell a blurred frame from a sharp one
 
 
@@ -25,18 +26,13 @@ def extra_blur(curvature: Array, residual: Array) -> float:
     return math.copysign(max(abs(middle) - 8 * (high - low) / math.sqrt(len(strong)), 0), middle)
 
 
-def judged(footage: Footage, k: int, frame: FrameEstimate, extra_blur: float) -> FrameEstimate:
+def judged(observations: Observations, model: Model, k: int, frame: FrameEstimate, extra_blur: float) -> FrameEstimate:
     """The frame, counting for less if it is more blurred than the others."""
-    registration = footage.registration
+    registration = model.registration
     excess = extra_blur / max(_BLURRED, registration.psf_sigma**2 / 2)
-    if (
-        excess <= 1
-        or registration.values.noise > _TOO_NOISY
-        or k in footage.settings.forced
-        or k == registration.reference
-    ):
+    if excess <= 1 or registration.values.noise > _TOO_NOISY or k in observations.forced or k == registration.reference:
         return frame
     reason = f"blurred by about {math.sqrt(extra_blur):.1f} px more than the others"
     if excess > 4 and len(registration.used) > 4:
-        return dropped(frame, reason)
-    return replace(frame, weight=0.3 / excess**2, reason=reason)
+        return frame.dropped("blurred", reason)
+    return replace(frame, weight=_BLURRED_WEIGHT / excess**2, reason=reason, reason_kind="blurred")

@@ -11,18 +11,27 @@ import numpy as np
 from srcore.burst import Burst
 from srcore.errors import InputError, SettingsError
 from srcore.estimates import FrameEstimate, Hyperparameters, IntensityScale, Registration, Sensor, spread
-from srcore.geometry import Array, Box
+from srcore.geometry import Array
+from srcore.interpret import assumptions_of
 from srcore.jobs import Job, Progress
 from srcore.model import colour
-from srcore.model.footage import Footage
+from srcore.model.camera import Model
 from srcore.model.imaging import binned
-from srcore.model.priors import NATURAL_LENGTH
+from srcore.model.observations import Observations
+from srcore.model.optics import USUAL_WIDTH
 from srcore.parallel import checkpoint, gathered, in_background
 from srcore.settings import Settings
 
 _RING = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
 _CANDIDATES = 9
 _VIDEO_CORRELATION = 0.02
+_SMALLEST_SIDE = 4
+_USUAL_VARIANCE = 0.02
+_LEAST_NOISE = 1e-3
+_MOSAIC_SMOOTHING = 6  # how much of the finest noise is lost in taking a mosaic's brightness
+_SANE_WIDTHS = (0.3, 2.5)  # γ, in input pixels
+_MOST_SHARPNESS = 1.15  # over the usual: far more contrast than the others have is an intruder
+_LARGEST_LOOK = 2000  # pixels a side
 
 
 def despiked(plane: Array) -> Array:
@@ -39,21 +48,24 @@ def noise_of(plane: Array) -> float:
     return float(np.median(ripple[ripple > 0])) / (6 * 0.6745) if ripple.any() else 0.0
 
 
-def survey(burst: Burst, settings: Settings) -> Job[Footage]:
-    """No motion yet, and first guesses of the hyperparameters."""
+def survey(observations: Observations, settings: Settings) -> Job[Model]:
+    """The first model: no motion yet, and guesses of the hyperparameters."""
+    burst = observations.burst
+    region = observations.region
     _check_frame_numbers(burst, settings)
-    region = settings.grid(burst.shape).footprint & Box.of(burst.shape)
-    if min(region.shape) < 4:
+    if min(region.shape) < _SMALLEST_SIDE:
         raise InputError(f"{burst.labels[0]}: {region.width}x{region.height} pixels are too few to work with")
     reference = settings.reference
     if reference is None:
         reference = yield from _choose_reference(burst, settings)
     return (
-        yield from in_background("Reading the reference", lambda: _first_guesses(burst, settings, reference, region))
+        yield from in_background("Reading the reference", lambda: _first_guesses(observations, settings, reference))
     )
 
 
-def _first_guesses(burst: Burst, settings: Settings, reference: int, region: Box) -> Footage:
+def _first_guesses(observations: Observations, settings: Settings, reference: int) -> Model:
+    burst = observations.burst
+    region = observations.region
     frame = burst.read(reference)
     checkpoint()
     plane = colour.brightness(frame.pixels[region.slices], burst.metadata)
@@ -68,30 +80,28 @@ def _first_guesses(burst: Burst, settings: Settings, reference: int, region: Box
     if settings.paper_recipe and burst.metadata.white == 255:
         low, high = 0.0, 255.0  # The paper scales the whole of an 8-bit range.
     span = high - low or 1.0
-    noise = max(noise_of(plane) * (6 if burst.metadata.bayer else 1) / span, 1e-3)
+    noise = max(noise_of(plane) * (_MOSAIC_SMOOTHING if burst.metadata.bayer else 1) / span, _LEAST_NOISE)
     left_out = FrameEstimate().dropped("excluded", "left out by you")
+    assumptions = assumptions_of(settings)
     registration = Registration(
         reference,
         tuple(left_out if k in settings.excluded else FrameEstimate() for k in range(len(burst))),
         settings.zoom,
         region.centre,
         IntensityScale((low + high) / 2, span),
-        Hyperparameters(0.02, _usual_length(settings), noise, 0.5 * settings.zoom),
+        Hyperparameters(_USUAL_VARIANCE, assumptions.prior.usual_length, noise, USUAL_WIDTH * settings.zoom),
         sensor=Sensor(correlation=_VIDEO_CORRELATION if burst.metadata.compression == "video" else 0.0),
     )
-    return Footage(burst, settings, registration.at(settings))
+    return Model(assumptions, burst.metadata, registration.at(settings))
 
 
-def _usual_length(settings: Settings) -> float:
-    return 1.0 if settings.prior == "gp" else NATURAL_LENGTH
-
-
-def resumed(burst: Burst, settings: Settings, start: Registration) -> Footage:
+def resumed(burst: Burst, settings: Settings, start: Registration) -> Model:
     """From an earlier answer. Values that were fixed then and are free now must not keep a wild value."""
     known = start.at(settings)
-    width = float(np.clip(known.values.psf_width, 0.3 * settings.zoom, 2.5 * settings.zoom))
-    values = replace(known.values, prior_length=_usual_length(settings), psf_width=width).overridden(settings)
-    return Footage(burst, settings, replace(known, values=values, errors=Hyperparameters()))
+    assumptions = assumptions_of(settings)
+    width = settings.zoom * float(np.clip(known.values.psf_width / settings.zoom, *_SANE_WIDTHS))
+    values = replace(known.values, prior_length=assumptions.prior.usual_length, psf_width=width).overridden(settings)
+    return Model(assumptions, burst.metadata, replace(known, values=values, errors=Hyperparameters()))
 
 
 def _check_frame_numbers(burst: Burst, settings: Settings) -> None:
@@ -131,9 +141,8 @@ def _choose_reference(burst: Burst, settings: Settings) -> Job[int]:
     thumbnails = np.array([looks[k][0] for k in frames])
     likeness = np.quantile(thumbnails @ thumbnails.T, 0.5, axis=1, method="lower").clip(0.01)
     sharpness = np.array([looks[k][1] for k in frames])
-    # Far more contrast than the others have is an intruder, not sharpness.
     usual = np.median(sharpness[sharpness > 0]) if sharpness.any() else 0
-    return frames[int(np.argmax(np.minimum(sharpness, 1.15 * usual) * likeness**2))]
+    return frames[int(np.argmax(np.minimum(sharpness, _MOST_SHARPNESS * usual) * likeness**2))]
 
 
 def _thumbnail_and_sharpness(burst: Burst, k: int) -> tuple[Array, float]:
@@ -141,7 +150,7 @@ def _thumbnail_and_sharpness(burst: Burst, k: int) -> tuple[Array, float]:
     checkpoint()
     plane = colour.brightness(frame.pixels, burst.metadata)
     checkpoint()
-    plane = despiked(binned(plane, math.ceil(max(plane.shape) / 2000)))
+    plane = despiked(binned(plane, math.ceil(max(plane.shape) / _LARGEST_LOOK)))
     thumbnail = cv2.resize(plane, (16, 16), interpolation=cv2.INTER_AREA).ravel().astype(float)
     thumbnail -= thumbnail.mean()
     fine = cv2.GaussianBlur(plane, (3, 3), 0)
@@ -152,16 +161,14 @@ def _thumbnail_and_sharpness(burst: Burst, k: int) -> tuple[Array, float]:
     return thumbnail / (np.linalg.norm(thumbnail) or 1), sharpness
 
 
-def dropped(frame: FrameEstimate, reason: str) -> FrameEstimate:
-    return replace(frame, weight=0.0, reason=reason)
-
-
-def without_unreadable(footage: Footage) -> Job[Registration]:
-    registration, changed = footage.registration, {}
+def without_unreadable(observations: Observations, model: Model) -> Job[Registration]:
+    """Drop the frames that cannot be decoded."""
+    registration = model.registration
+    changed = {}
     for done, k in enumerate(registration.used):
         yield Progress("Reading", done, len(registration.used))
         try:
-            footage.burst.read(k)
+            observations.burst.read(k)
         except InputError as error:
-            changed[k] = dropped(registration.frames[k], str(error))
+            changed[k] = registration.frames[k].dropped("unreadable", str(error))
     return registration.with_frames(changed)

@@ -10,25 +10,36 @@ import numpy as np
 
 from srcore.estimates import FrameEstimate
 from srcore.geometry import Array, Box, Grid, project, translation
+from srcore.inference.register import gauss_newton
 from srcore.inference.register.survey import despiked
-from srcore.model import _imaging, motion
-from srcore.model.footage import Footage
+from srcore.model import _imaging
+from srcore.model.camera import Model
+from srcore.model.observations import Observations
+from srcore.model.sampling import brightness, valid_pixels
 from srcore.parallel import checkpoint
 
 _MOST_POINTS, _FEWEST_POINTS = 2500, 300
-_TOP_SIDE = 14
+_TOP_SIDE = 14  # pixels, at least, of the coarsest level
+_LEAST_VALID = 0.45  # share of a coarse pixel
+_JUDGING_SIDE = 128
+_AFFINE_SIDE, _HOMOGRAPHY_SIDE = 40, 64  # pixels that a level needs to support each
+_SETTLED, _ROUGHLY_SETTLED = 0.03, 0.15  # pixels of the finest level, and of the others
+_ALIASING = 0.02  # the variance of a residual, over the squared slope
+_MATCH_DISTANCE = 0.4  # pixels², within which a landmark is in the right place
+_LEAST_OVERLAP = 0.15
+_SEARCH_SIDE = 40
 
 
-def pyramid(footage: Footage, k: int) -> list[Array]:
+def pyramid(observations: Observations, model: Model, k: int) -> list[Array]:
     """Ever smaller copies of the frame, NaN where it is missing. Pixel i of level n lies at i·2ⁿ."""
-    count = max(int(math.log2(min(footage.region.shape) / _TOP_SIDE)), 0) + 1
-    plane = footage.brightness(k)
+    count = max(int(math.log2(min(observations.region.shape) / _TOP_SIDE)), 0) + 1
+    plane = brightness(observations, model.camera, k)
     checkpoint()
     levels = _halved(despiked(plane), count)
     checkpoint()
-    if (valid := footage.valid(k, Box.of(footage.burst.shape))) is not None:
+    if (valid := valid_pixels(observations, model.camera, k, observations.whole)) is not None:
         for level, share in zip(levels, _halved(valid.astype(np.float32), count), strict=True):
-            level[share < 0.45] = np.nan
+            level[share < _LEAST_VALID] = np.nan
     return levels
 
 
@@ -50,6 +61,7 @@ class Landmarks:
 
     @classmethod
     def of(cls, level: Array, depth: int, region: Box) -> Landmarks:
+        """From the level that has been halved `depth` times, within a region of the full frame."""
         grid = Grid(np.diag([0.5**depth, 0.5**depth, 1]), (level.shape[0], level.shape[1]))
         box = Box.around(project(grid.matrix, region.corners)) & Box.of(level.shape).grown(-1)
         part = level[box.slices]
@@ -61,7 +73,8 @@ class Landmarks:
         rows, columns = box.height // cell, box.width // cell
         cells: Array = steepness[: rows * cell, : columns * cell].reshape(rows, cell, columns, cell)
         cells = cells.swapaxes(1, 2).reshape(rows * columns, -1)
-        best, heights = cells.argmax(1), cells.max(1)
+        best = cells.argmax(1)
+        heights = cells.max(1)
         above_noise = np.count_nonzero(heights > 4 * np.quantile(cells[:, 0], 0.25))
         chosen = np.sort(np.argsort(-heights)[: min(max(above_noise, _FEWEST_POINTS), 2 * _MOST_POINTS)])
         x = (box.x + chosen % columns * cell + best[chosen] % cell).astype(np.float32)
@@ -71,6 +84,7 @@ class Landmarks:
         return cls(grid, x[known], y[known], np.ascontiguousarray(slopes[:, known]))
 
     def residuals(self, level: Array, frame: FrameEstimate) -> Array:
+        """What a frame's level shows at each landmark, minus what the reference does; NaN outside it."""
         back = self.grid.matrix @ np.linalg.inv(self.grid.matrix @ frame.matrix)
         u, v, depth = back.astype(np.float32) @ np.stack([self.x, self.y, np.ones_like(self.x)])
         seen = _imaging.gather(level, u / depth, v / depth)
@@ -84,6 +98,7 @@ class Landmarks:
 
     @property
     def steepness_squared(self) -> Array:
+        """In scaled intensities per pixel of this level, squared."""
         return self.slopes[1] ** 2 + self.slopes[2] ** 2
 
 
@@ -97,31 +112,35 @@ class Match:
 
 
 class Tracker:
-    def __init__(self, footage: Footage) -> None:
-        self.region, self.anchor = footage.region, motion.Anchor.of(footage.region)
-        self.noise = footage.registration.values.noise
-        self.levels = pyramid(footage, footage.registration.reference)
+    """Robust Lucas-Kanade on the reference's pyramid."""
+
+    def __init__(self, observations: Observations, model: Model) -> None:
+        self.region = observations.region
+        self.anchor = gauss_newton.Anchor.of(observations.region)
+        self.noise = model.registration.values.noise
+        self.levels = pyramid(observations, model, model.registration.reference)
         self.landmarks = [Landmarks.of(level, n, self.region) for n, level in enumerate(self.levels)]
         self.extent = self.landmarks[0].extent
         # Large frames are judged at a coarser level, where a little local motion does no harm.
-        self._judging = min(max(int(math.log2(self.extent / 128)), 0), len(self.levels) - 1)
-        models = list(motion.BASES)
-        asked = footage.settings.motion
-        self.models = models if asked == "auto" else models[: models.index(asked) + 1]
+        self._judging = min(max(int(math.log2(self.extent / _JUDGING_SIDE)), 0), len(self.levels) - 1)
+        families = list(gauss_newton.BASES)
+        asked = model.assumptions.motion
+        self.families = families[: families.index(asked) + 1] if asked else families
 
     def follow(self, levels: list[Array], start: FrameEstimate) -> Match:
         """Refine a guess. Each level frees as much of the motion as its size can support."""
-        frame, sums = start, np.zeros((11, 11))
+        frame = start
+        sums = np.zeros((11, 11))
         top = len(levels) - 1
         for depth, first in [(top, True), *((n, False) for n in range(top, -1, -1))]:
             side = self.extent / 2**depth
-            rank = 0 if first else 2 + (side >= 40) + (side >= 64)
-            model = self.models[min(rank, len(self.models) - 1)]
+            rank = 0 if first else 2 + (side >= _AFFINE_SIDE) + (side >= _HOMOGRAPHY_SIDE)
+            family = self.families[min(rank, len(self.families) - 1)]
             for _ in range(12 if depth == top else 6):
                 sums = self._equations(self.landmarks[depth], levels[depth], frame)
-                moved = motion.step(frame, sums, model, self.anchor, confine=False)
+                moved = gauss_newton.step(frame, sums, family, self.anchor, confine=False)
                 frame = moved.frame
-                if moved.distance < (0.15 if depth else 0.03) * 2**depth:
+                if moved.distance < (_ROUGHLY_SETTLED if depth else _SETTLED) * 2**depth:
                     break
         return Match(frame, self._score(levels[self._judging], frame), sums)
 
@@ -130,7 +149,7 @@ class Tracker:
         squared = residual * residual
         sample = np.sort(squared[:: max(len(squared) // 300, 1)])
         typical = sample[np.count_nonzero(sample == sample) // 2] if len(sample) else np.nan
-        variance = 2 * typical + np.float32(1e-8) + 0.02 * marks.steepness_squared
+        variance = 2 * typical + np.float32(1e-8) + _ALIASING * marks.steepness_squared
         weight = 1 / (variance + squared / 3)
         return self.anchor.equations(marks.grid, marks.x, marks.y, marks.slopes, residual, weight)
 
@@ -141,19 +160,21 @@ class Tracker:
         residual = marks.residuals(level, frame)
         noise = self.noise * min(2 / 2**self._judging, 1)
         overlap = np.count_nonzero(residual == residual)
-        close = np.count_nonzero(residual**2 < 0.4 * marks.steepness_squared + noise**2)
-        return int(close) / max(float(overlap), 0.15 * len(residual), 1)
+        close = np.count_nonzero(residual**2 < _MATCH_DISTANCE * marks.steepness_squared + noise**2)
+        return int(close) / max(float(overlap), _LEAST_OVERLAP * len(residual), 1)
 
     def guesses(self, levels: list[Array], near: FrameEstimate, turns: range) -> list[FrameEstimate]:
         """The best places for the middle of the region anywhere in the frame, over turns in degrees."""
-        depth = min(max(int(math.log2(min(self.region.shape) / 40)), 0), len(levels) - 1)
+        depth = min(max(int(math.log2(min(self.region.shape) / _SEARCH_SIDE)), 0), len(levels) - 1)
         shrink = self.landmarks[depth].grid.matrix
         whole = self.region.area > 0.5 * self.levels[0].size
         width, height = (max(round(side * (0.6 if whole else 1) / 2**depth), 4) for side in self.region.shape[::-1])
         pad = min(width, height) // 2
         scene = cv2.copyMakeBorder(np.nan_to_num(levels[depth]), pad, pad, pad, pad, cv2.BORDER_REPLICATE)
-        reference, centre = np.nan_to_num(self.levels[depth]), project(shrink, self.anchor.centre)
-        size, base = near.scale(self.anchor.centre), near.rotation(self.anchor.centre)
+        reference = np.nan_to_num(self.levels[depth])
+        centre = project(shrink, self.anchor.centre)
+        size = near.scale(self.anchor.centre)
+        base = near.rotation(self.anchor.centre)
         found = []
         for turn in turns:
             linear = np.vstack([cv2.getRotationMatrix2D((0, 0), -base - turn, size), (0, 0, 1)])

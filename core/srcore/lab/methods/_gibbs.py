@@ -10,7 +10,8 @@ from srcore.geometry import Array
 def sweep(starts: Array, columns: Array, entries: Array, target: Array, state: Array, noise: Array) -> None:
     """Draw each unknown given the others, in place. The first three arguments are the precision's CSR form."""
     for i in range(state.size):
-        pull, own = target[i], 0.0
+        pull = target[i]
+        own = 0.0
         for n in range(starts[i], starts[i + 1]):
             if columns[n] == i:
                 own = entries[n]

@@ -6,7 +6,9 @@ from srcore.geometry import Array
 
 
 def autocorrelation(draws: Array) -> Array:
-    centred, steps = draws - draws.mean(), draws.shape[1]
+    """At each lag, pooled over the chains."""
+    centred = draws - draws.mean()
+    steps = draws.shape[1]
     sums = np.fft.irfft(np.abs(np.fft.rfft(centred, 2 * steps)) ** 2)[:, :steps].sum(0)
     return sums / (sums[0] or 1)
 
@@ -22,5 +24,6 @@ def r_hat(draws: Array) -> float:
     """Gelman and Rubin's statistic on half chains: near 1 once they agree."""
     steps = draws.shape[1] // 2
     halves = draws[:, : 2 * steps].reshape(-1, steps)
-    within, between = halves.var(1, ddof=1).mean(), halves.mean(1).var(ddof=1)
+    within = halves.var(1, ddof=1).mean()
+    between = halves.mean(1).var(ddof=1)
     return float(np.sqrt((steps - 1) / steps + between / (within or np.nan)))

@@ -16,6 +16,7 @@ _SIDE, _BATCH, _SWEEPS = 24, 24, 6
 
 
 def differences(patches: Array) -> Array:
+    """Between neighbours, down and across, as one vector."""
     return np.concatenate([np.diff(patches, axis=axis).ravel() for axis in (-2, -1)])
 
 
@@ -30,7 +31,8 @@ def gibbs_sweep(patches: Array, potential: ScaleMixture, rng: np.random.Generato
     down, across = bonds(1)[:, :, 1:-1], bonds(2)[:, 1:-1]
     weights = down[:, :-1], down[:, 1:], across[:, :, :-1], across[:, :, 1:]
     neighbours = patches[:, :-2, 1:-1], patches[:, 2:, 1:-1], patches[:, 1:-1, :-2], patches[:, 1:-1, 2:]
-    inner, total = patches[:, 1:-1, 1:-1], sum(weights)
+    inner = patches[:, 1:-1, 1:-1]
+    total = sum(weights)
     for colour in (0, 1):
         mean = sum(weight * value for weight, value in zip(weights, neighbours, strict=True)) / total
         drawn = mean + rng.standard_normal(inner.shape) / np.sqrt(total)
@@ -38,6 +40,7 @@ def gibbs_sweep(patches: Array, potential: ScaleMixture, rng: np.random.Generato
 
 
 def in_slope_units(picture: Array) -> Array:
+    """The picture over its RMS difference between neighbours."""
     if min(picture.shape) < _SIDE or not (slope := differences(picture.astype(float)).std()):
         raise InputError(f"a picture to learn from must show something, and be {_SIDE} pixels or more on each side")
     return picture / slope
@@ -45,7 +48,8 @@ def in_slope_units(picture: Array) -> Array:
 
 def learn_potential(pictures: Sequence[Array], steps: int = 120, seed: int = 0) -> Job[ScaleMixture]:
     """`pictures` are in units of their slope. Shares rise where the data use a width more than the model does."""
-    rng, logits = np.random.default_rng(seed), np.zeros(len(WIDTHS))
+    rng = np.random.default_rng(seed)
+    logits = np.zeros(len(WIDTHS))
 
     def potential() -> ScaleMixture:
         return ScaleMixture(tuple(zip((np.exp(logits) / np.exp(logits).sum()).tolist(), WIDTHS, strict=True)))
@@ -57,7 +61,8 @@ def learn_potential(pictures: Sequence[Array], steps: int = 120, seed: int = 0) 
 
     for step in range(steps):
         yield Progress("Learning the prior", step, steps)
-        now, patches = potential(), np.array([patch() for _ in range(_BATCH)], float)
+        now = potential()
+        patches = np.array([patch() for _ in range(_BATCH)], float)
         in_data = now.responsibilities(differences(patches)).mean(1)
         for _ in range(_SWEEPS):
             gibbs_sweep(patches, now, rng)

@@ -28,7 +28,8 @@ def matrix_of(apply: Callable[[Array], Array], shape: Shape) -> sparse.csr_array
 
 def _interpolation(length: int) -> sparse.csr_array:
     """Linear, from every second point."""
-    fine, coarse = np.arange(length)[:, None], 2 * np.arange(length // 2 + 1)
+    fine = np.arange(length)[:, None]
+    coarse = 2 * np.arange(length // 2 + 1)
     return sparse.csr_array(np.maximum(1 - np.abs(fine - coarse) / 2, 0))
 
 
@@ -36,7 +37,8 @@ class GibbsSampler:
     """Of the Gaussian with this precision, whose mean solves precision·x = target."""
 
     def __init__(self, precision: sparse.csr_array, shape: Shape, multiresolution: bool) -> None:
-        self.precision, self.coarser = precision, None
+        self.precision = precision
+        self.coarser = None
         if multiresolution and min(shape) > 2:
             self.up = sparse.csr_array(sparse.kron(*map(_interpolation, shape)))
             coarse = sparse.csr_array(self.up.T @ precision @ self.up)
@@ -48,6 +50,7 @@ class GibbsSampler:
         return self.precision.nnz + (self.precision.nnz + self.coarser.work if self.coarser else 0)
 
     def step(self, state: Array, target: Array, rng: np.random.Generator) -> None:
+        """One sweep of every level, in place."""
         matrix = self.precision
         if self.coarser:
             correction = np.zeros(self.up.shape[1])

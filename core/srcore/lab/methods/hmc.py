@@ -9,7 +9,6 @@ import numpy as np
 
 from srcore.geometry import Array, Box
 from srcore.inference.reconstruct.plane import Plane
-from srcore.inference.reconstruct.solver import data_spectrum
 from srcore.model import _imaging
 from srcore.model.precision import filtered
 from srcore.parallel import checkpoint
@@ -26,9 +25,12 @@ class JointPosterior:
     """
 
     def __init__(self, plane: Plane, bounds: tuple[float, float]) -> None:
-        self.shape, self.size = plane.grid.shape, plane.unknown.size
-        self.middle, self.half = sum(bounds) / 2, (bounds[1] - bounds[0]) / 2
-        self.prior, self.psf = plane.prior.near(plane.unknown), plane.samples[0].psf
+        self.shape = plane.grid.shape
+        self.size = plane.unknown.size
+        self.middle = sum(bounds) / 2
+        self.half = (bounds[1] - bounds[0]) / 2
+        self.prior = plane.prior.irls_precision(plane.unknown)
+        self.psf = plane.samples[0].psf
         self.centre = Box.of(self.shape).centre
         columns = []
         for n, samples in enumerate(plane.samples):
@@ -42,11 +44,12 @@ class JointPosterior:
         latent = self.middle + self.half * np.arctanh(inner.clip(-0.98, 0.98))
         self.start = np.append(latent, np.zeros(3 * (self.frames - 1) + 1))
         # The masses are the curvatures at the start, so that every direction moves at one pace.
-        self.picture_mass = (data_spectrum(plane.data) + self.prior.spectrum).astype(float)
+        self.picture_mass = (plane.linear_data.spectrum() + self.prior.spectrum).astype(float)
         _, by_motion, by_width = self._predict(self.start)
         self.other_mass = np.append(self._by_frame(by_motion**2 * self.weight) + 1, by_width**2 @ self.weight + 4)
 
     def picture(self, state: Array) -> Array:
+        """In scaled intensities."""
         latent = state[: self.size].reshape(self.shape)
         return (self.middle + self.half * np.tanh((latent - self.middle) / self.half)).astype(np.float32)
 
@@ -56,11 +59,12 @@ class JointPosterior:
         return x, y, (x + dx + self.centre[0]).astype(np.float32), (y + dy + self.centre[1]).astype(np.float32)
 
     def _blurred(self, picture: Array, log_change: float) -> Array:
-        return replace(self.psf, sigma=self.psf.sigma * math.exp(log_change)).spline_coefficients(picture)
+        return replace(self.psf, sigma=self.psf.sigma * math.exp(log_change)).forward(picture)
 
     def _predict(self, state: Array) -> tuple[Array, Array, Array]:
         """The samples' values, and their derivatives by motion and by log γ."""
-        picture, (x, y, *places) = self.picture(state), self._positions(state)
+        picture = self.picture(state)
+        (x, y, *places) = self._positions(state)
         value, gx, gy = _imaging.gather_slopes(self._blurred(picture, state[-1]), *places)
         widening = (self._blurred(picture, state[-1] + 0.02) - self._blurred(picture, state[-1] - 0.02)) / 0.04
         return value, np.array([gx, gy, gy * x - gx * y]), _imaging.gather(widening, *places)
@@ -86,6 +90,7 @@ class JointPosterior:
         return float(value), np.concatenate([by_latent.ravel(), self._by_frame(by_motion * pull), [by_log_width]])
 
     def times_mass(self, vector: Array, power: float) -> Array:
+        """A power of the mass matrix, times a vector."""
         picture = filtered(vector[: self.size].reshape(self.shape), self.picture_mass**power)
         return np.append(picture, vector[self.size :] * self.other_mass**power)
 
@@ -102,7 +107,9 @@ class Chain:
     def advance(self, tuning: bool) -> bool:
         """Whether the proposal was accepted."""
         checkpoint()
-        posterior, state, step = self.posterior, self.state.copy(), self.step * self.rng.uniform(0.8, 1.2)
+        posterior = self.posterior
+        state = self.state.copy()
+        step = self.step * self.rng.uniform(0.8, 1.2)
         white = self.rng.standard_normal(state.size)
         momentum = posterior.times_mass(white, 0.5)
         energy, gradient = posterior.energy(state)

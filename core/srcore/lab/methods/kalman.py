@@ -14,32 +14,36 @@ import numpy as np
 from srcore.geometry import Array, Box, Grid
 from srcore.inference.reconstruct.plane import tolerance_of
 from srcore.inference.reconstruct.solver import most_probable
-from srcore.model import sensor
-from srcore.model.footage import Footage
-from srcore.model.imaging import BlurredPicture, DataTerm, Samples
-from srcore.model.priors import prior_on
+from srcore.model.camera import Model
+from srcore.model.data_term import StencilTerm
+from srcore.model.imaging import BlurredPicture, Samples
+from srcore.model.observations import Observations
+from srcore.model.outliers import Comparison
 from srcore.model.psf import Psf
+from srcore.model.sampling import frame_samples
 
 
 class Filter:
     """`process_noise` is how much the scene may change from frame to frame, in scaled intensities."""
 
-    def __init__(self, footage: Footage, grid: Grid, process_noise: float) -> None:
-        self.footage, self.grid, self.process_noise = footage, grid, process_noise
-        self.prior = prior_on(grid, footage.settings, footage.registration)
-        self.data = DataTerm(grid.shape, softness=self.prior.softness)
+    def __init__(self, observations: Observations, model: Model, grid: Grid, process_noise: float) -> None:
+        self.observations = observations
+        self.model = model
+        self.grid = grid
+        self.process_noise = process_noise
+        self.prior = model.prior_on(grid)
+        self.data = StencilTerm(grid.shape, softness=self.prior.softness)
         self.unknown: Array | None = None
 
     @property
     def picture(self) -> Array:
+        """After the frames so far, in scaled intensities."""
         assert self.unknown is not None
         return Psf(self.prior.softness).blur(self.unknown)
 
-    def _density(self) -> Array:
-        return np.maximum(sum(self.data.densities.values()), 0)
-
     def update(self, k: int) -> None:
-        if samples := self.footage.samples(k, self.grid):
+        """Take in frame `k`."""
+        if samples := frame_samples(self.observations, self.model, k, self.grid):
             if self.unknown is not None and self.process_noise:
                 samples = self._predict(samples, self.unknown)
             self.data.add(samples)
@@ -49,35 +53,41 @@ class Filter:
         fresh = self.data.average(self.grid.zoom / 2)
         # Where the picture is far from the samples, it is new ground or has changed: start it afresh.
         start = fresh if self.unknown is None else self.unknown + cv2.GaussianBlur(fresh - self.unknown, (0, 0), 3)
-        self.unknown = most_probable(self.data, self.prior, start, 3, tolerance_of(self.footage))
+        self.unknown = most_probable(self.data, self.prior, start, 3, tolerance_of(self.model))
 
     def _predict(self, samples: Samples, unknown: Array) -> Samples:
         """Add the process noise to the variance. Where the new frame shows something else, forget.
 
         Returns the samples, weighted for the errors beside edges that come with a changing scene.
         """
-        footage, zoom = self.footage, self.grid.zoom
-        seen = sensor.Comparison.of(samples, BlurredPicture(unknown, self.prior.softness).predict(samples))
-        agreement = DataTerm(self.grid.shape, [replace(samples, value=sensor.agreement_with_prediction(footage, seen))])
-        precision = cv2.GaussianBlur(self._density(), (0, 0), zoom) * zoom**2
+        model = self.model
+        zoom = self.grid.zoom
+        seen = Comparison.of(samples, BlurredPicture(unknown, self.prior.softness).predict(samples))
+        agreement = StencilTerm(
+            self.grid.shape, [replace(samples, value=model.camera.outliers.against_prediction(seen))]
+        )
+        precision = cv2.GaussianBlur(self.data.density(), (0, 0), zoom) * zoom**2
         kept = agreement.average(zoom / 2).clip(0, 1) / (1 + self.process_noise**2 * precision)
         self.data.fade(kept.astype(np.float32), unknown)
-        return sensor.with_noise_model(footage, seen)
+        return model.camera.outliers.weighted(seen)
 
-    def continued(self, footage: Footage, grid: Grid, k: int) -> Filter:
+    def continued(self, observations: Observations, model: Model, grid: Grid, k: int) -> Filter:
         """The state for the next stretch of the clip, whose reference is this stretch's frame `k`.
 
         It is carried over as one sample per pixel, of the blurred picture, with that pixel's precision.
         """
         assert self.unknown is not None
-        frame, old, new = self.footage.registration.frames[k], self.footage.registration, footage.registration
-        following, whole = Filter(footage, grid, self.process_noise), Box.of(self.grid.shape)
+        frame = self.model.registration.frames[k]
+        old = self.model.registration
+        new = model.registration
+        following = Filter(observations, model, grid, self.process_noise)
+        whole = Box.of(self.grid.shape)
         pixels = np.dstack(np.meshgrid(*(np.arange(side, dtype=np.float32) for side in whole.shape[::-1])))
         x, y = cv2.split(cv2.perspectiveTransform(pixels, grid.matrix @ np.linalg.inv(self.grid.matrix @ frame.matrix)))
-        psf = footage.psf(new.reference, grid, footage.region)
+        psf = model.camera.optics.psf(new.reference, grid, observations.region)
         scaled = psf.blur(self.picture) * frame.gain + frame.offset
         value = (scaled * old.intensity.span + old.intensity.centre - new.intensity.centre) / new.intensity.span
-        weight = self._density() * (new.intensity.span / old.intensity.span / frame.gain) ** 2
+        weight = self.data.density() * (new.intensity.span / old.intensity.span / frame.gain) ** 2
         following.data.add(
             Samples(new.reference, whole, x, y, value.astype(np.float32), weight.astype(np.float32), psf)
         )

@@ -14,7 +14,9 @@ def normal_equations(x: Array, y: Array, slopes: Array, residual: Array, weight:
     """[J r]ᵀ D [J r]. `frame` is (centre x, centre y, radius), which normalises the positions."""
     sums = np.zeros((UNKNOWNS + 1, UNKNOWNS + 1))
     rows = np.zeros((UNKNOWNS + 1, _CHUNK), np.float32)
-    cx, cy, radius = np.float32(frame[0]), np.float32(frame[1]), np.float32(frame[2])
+    cx = np.float32(frame[0])
+    cy = np.float32(frame[1])
+    radius = np.float32(frame[2])
     for start in range(0, x.size, _CHUNK):
         count = 0
         for n in range(start, min(start + _CHUNK, x.size)):
@@ -23,15 +25,23 @@ def normal_equations(x: Array, y: Array, slopes: Array, residual: Array, weight:
                 u, v = (x[n] - cx) / radius, (y[n] - cy) / radius
                 gx, gy = slopes[1, n] * radius * root, slopes[2, n] * radius * root
                 outward = gx * u + gy * v
-                rows[0, count], rows[1, count], rows[2, count] = gx * u, gx * v, gx
-                rows[3, count], rows[4, count], rows[5, count] = gy * u, gy * v, gy
-                rows[6, count], rows[7, count] = -outward * u, -outward * v
-                rows[8, count], rows[9, count] = slopes[0, n] * root, root
+                rows[0, count] = gx * u
+                rows[1, count] = gx * v
+                rows[2, count] = gx
+                rows[3, count] = gy * u
+                rows[4, count] = gy * v
+                rows[5, count] = gy
+                rows[6, count] = -outward * u
+                rows[7, count] = -outward * v
+                rows[8, count] = slopes[0, n] * root
+                rows[9, count] = root
                 rows[10, count] = residual[n] * root
                 count += 1
         for a in range(UNKNOWNS + 1):
             for b in range(a + 1):
-                total, first, second = np.float32(0), rows[a], rows[b]
+                total = np.float32(0)
+                first = rows[a]
+                second = rows[b]
                 for n in range(count):
                     total += first[n] * second[n]
                 sums[a, b] += total

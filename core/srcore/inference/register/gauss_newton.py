@@ -1,0 +1,151 @@
+"""Global motion: nested groups of 3x3 matrices, and the Gauss-Newton step within each.
+
+A step is ten numbers: eight entries of a small change Δ, so that matrix ← (I + Δ)·matrix in coordinates
+where the followed region spans about ±1, then the relative change of gain and the change of offset.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from srcore.burst import Metadata
+from srcore.estimates import FrameEstimate, Registration
+from srcore.geometry import Array, Box, Grid, Point
+from srcore.inference.register import _gauss_newton
+
+_UNIT = np.eye(_gauss_newton.UNKNOWNS)
+_SHIFT, _TURN, _EXPOSURE = [_UNIT[2], _UNIT[5]], _UNIT[3] - _UNIT[1], [_UNIT[8], _UNIT[9]]
+BASES = {
+    "shift": np.array([*_SHIFT, *_EXPOSURE]).T,
+    "rigid": np.array([*_SHIFT, _TURN, *_EXPOSURE]).T,
+    "similarity": np.array([*_SHIFT, _TURN, _UNIT[0] + _UNIT[4], *_EXPOSURE]).T,
+    "affine": np.array([*_SHIFT, _TURN, _UNIT[0], _UNIT[4], _UNIT[1] + _UNIT[3], *_EXPOSURE]).T,
+    "homography": _UNIT,
+}
+# The precision of one step before any data, which holds still what the picture cannot tell.
+_CAUTION = np.diag(1 / np.array([0.05, 0.05, 0.5, 0.05, 0.05, 0.5, 0.01, 0.01, 0.1, 0.1]) ** 2)
+_CODEC_OVERCONFIDENCE = 8
+_LOUD_NOISE = 0.06  # the noise whose own slopes match a usual scene's
+
+
+@dataclass(frozen=True)
+class Anchor:
+    """The centre and radius, in reference pixels, that normalise coordinates."""
+
+    centre: Point
+    radius: float
+
+    @classmethod
+    def of(cls, region: Box) -> Anchor:
+        """The region then spans ±1 along its longer side."""
+        return cls(region.centre, max(region.shape) / 2)
+
+    def normalised(self, matrix: Array) -> Array:
+        """A matrix between pixels, as one between normalised coordinates."""
+        inner = self._to_pixels(inverse=True) @ matrix @ self._to_pixels()
+        return inner / inner[2, 2]
+
+    def in_pixels(self, normalised: Array) -> Array:
+        """The inverse of `normalised`."""
+        matrix = self._to_pixels() @ normalised @ self._to_pixels(inverse=True)
+        return matrix / abs(matrix[2, 2])
+
+    def _to_pixels(self, inverse: bool = False) -> Array:
+        (x, y) = self.centre
+        r = self.radius
+        rows = [[1 / r, 0, -x / r], [0, 1 / r, -y / r]] if inverse else [[r, 0, x], [0, r, y]]
+        return np.array([*rows, [0, 0, 1]])
+
+    def equations(self, grid: Grid, x: Array, y: Array, slopes: Array, residual: Array, weight: Array) -> Array:
+        """The 11x11 sums [J r]ᵀ D [J r] of samples on a grid that is a plain enlargement."""
+        (zoom, _, left), (_, _, top), _ = grid.matrix
+        frame = np.array([self.centre[0] * zoom + left, self.centre[1] * zoom + top, self.radius * zoom])
+        columns = (column.ravel() for column in (residual, weight))
+        return _gauss_newton.normal_equations(x.ravel(), y.ravel(), slopes.reshape(3, -1), *columns, frame)
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """The moved estimate, how much χ² changes by it, and how far it moves the region, in pixels."""
+
+    frame: FrameEstimate
+    cost: float
+    distance: float
+
+
+def step(
+    frame: FrameEstimate, sums: Array, family: str, anchor: Anchor, stretch: float = 1.0, confine: bool = True
+) -> Step:
+    """A step of the family's kind, over-relaxed by `stretch`.
+
+    With `confine` the result lies within the family, wherever `frame` lies now.
+    """
+    group = family if confine else "homography"
+    curvature = sums[:-1, :-1] + _CAUTION
+    gradient = sums[:-1, -1]
+    basis = BASES[family]
+    current = anchor.normalised(frame.matrix)
+    start = _nearest(current, group)
+    jump = start @ np.linalg.inv(current)
+    forced = np.append((jump / jump[2, 2] - np.eye(3)).ravel()[:8], (0, 0))
+    free = basis @ np.linalg.solve(basis.T @ curvature @ basis, basis.T @ (gradient - curvature @ forced))
+    total = forced + free
+    free = stretch * free
+    moved = _nearest((np.eye(3) + np.append(free[:8], 0).reshape(3, 3)) @ start, group)
+    gain = frame.gain * (1 + np.clip(free[8], -0.5, 1))
+    offset = frame.offset + frame.gain * free[9]
+    return Step(
+        replace(frame, matrix=anchor.in_pixels(moved), gain=float(gain), offset=float(offset)),
+        float(total @ sums[:-1, :-1] @ total - 2 * gradient @ total),
+        float(np.abs(total[:8]).max() * anchor.radius),
+    )
+
+
+def _nearest(matrix: Array, family: str) -> Array:
+    matrix = matrix / matrix[2, 2]
+    if family == "homography":
+        return matrix
+    (a, b, x), (c, d, y), _ = matrix
+    if family != "affine":
+        cos, sin = (1.0, 0.0) if family == "shift" else ((a + d) / 2, (c - b) / 2)
+        size = math.hypot(cos, sin) if family == "rigid" else 1
+        a, b, c, d = cos / size, -sin / size, sin / size, cos / size
+    return np.array([[a, b, x], [c, d, y], [0, 0, 1]])
+
+
+def best_family(frames: Iterable[tuple[FrameEstimate, Array]], anchor: Anchor, penalty: float) -> str:
+    """The family with the least χ² plus `penalty` for each parameter of each frame."""
+    pairs = list(frames)
+
+    def cost(family: str) -> float:
+        size = BASES[family].shape[1]
+        return sum(step(frame, sums, family, anchor).cost + penalty * size for frame, sums in pairs)
+
+    return min(BASES, key=cost)
+
+
+def overconfidence(metadata: Metadata, registration: Registration) -> float:
+    """How far χ² overstates the evidence for motion: noise looks like slopes, and a codec moves whole blocks."""
+    return (_CODEC_OVERCONFIDENCE if metadata.compression == "video" else 1) * (
+        1 + (registration.values.noise / _LOUD_NOISE) ** 2
+    )
+
+
+def with_errors(frame: FrameEstimate, sums: Array, family: str, anchor: Anchor) -> FrameEstimate:
+    """With the error bars that the curvature gives."""
+    basis = BASES[family]
+    covariance = basis @ np.linalg.inv(basis.T @ (sums[:-1, :-1] + _CAUTION) @ basis) @ basis.T
+    xx, xy, yy = (float(covariance[i, j]) * anchor.radius**2 for i, j in ((2, 2), (2, 5), (5, 5)))
+    turn = math.degrees(math.sqrt(max(_TURN @ covariance @ _TURN, 0)) / 2)
+    return replace(frame, shift_covariance=(xx, xy, yy), rotation_error=turn)
+
+
+def relative_to(frame: FrameEstimate, reference: FrameEstimate) -> FrameEstimate:
+    """The same estimate, once the scene is redefined as what the reference shows."""
+    matrix = np.linalg.inv(reference.matrix) @ frame.matrix
+    gain = frame.gain / reference.gain
+    return replace(frame, matrix=matrix / abs(matrix[2, 2]), gain=gain, offset=frame.offset - gain * reference.offset)

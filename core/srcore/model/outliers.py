@@ -1,0 +1,123 @@
+"""How much each sample counts: Gaussian noise, contaminated by whatever else passes the camera.
+
+A sample is an outlier if it or its neighbourhood is far from its prediction. Beside an edge more is
+allowed, or aliasing, which is what carries the detail, would be thrown away.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import cv2
+import numpy as np
+
+from srcore.estimates import Registration
+from srcore.geometry import Array
+from srcore.model import _noise
+from srcore.model.imaging import Samples
+from srcore.model.mixture import ScaleMixture
+from srcore.model.noise import Noise
+
+_NEIGHBOURS = np.ones((3, 3), np.uint8)
+_NOISE_RANGE = 2.0  # the range over 3x3 predicted pixels that noise alone gives, in standard deviations
+_REFERENCE_EDGE_ERROR = 0.5  # over the other frames': the reference cannot be misregistered
+_SMOOTHED_NOISE = 0.5  # the variance of a smoothed difference of two frames, generously, over one frame's
+_LARGEST_POOLED = 20  # z² beyond this says no more about the neighbours
+# The error allowed beside an edge, as a share of its height, against each kind of prediction.
+_ONE_FRAME_TOLERANCE = 0.1
+_FEW_FRAMES_TOLERANCE = 0.05
+_PICTURE_TOLERANCE = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """Samples beside their prediction. `contrast` is its range over 3x3 pixels; `weight` is 0 off the grid."""
+
+    samples: Samples
+    predicted: Array
+    residual: Array
+    contrast: Array
+    weight: Array
+
+    @classmethod
+    def of(cls, samples: Samples, predicted: Array) -> Comparison:
+        """Takes over `predicted`, whose NaN become the samples' own values."""
+        weight = _noise.fill_gaps(predicted, samples.value)
+        weight *= samples.weight
+        contrast = cv2.morphologyEx(predicted, cv2.MORPH_GRADIENT, _NEIGHBOURS)
+        return cls(samples, predicted, samples.value - predicted, contrast, weight)
+
+
+@dataclass(frozen=True, eq=False)
+class Outliers:
+    """Gaussian noise alone: only clipped samples are left out. Each `against_` method gives 0 to 1 per sample."""
+
+    noise: Noise
+    registration: Registration
+    expected: ClassVar[bool] = False
+
+    def edge_heights(self, seen: Comparison) -> Array:
+        """The contrast beyond what noise alone would give."""
+        return np.maximum(seen.contrast - np.float32(_NOISE_RANGE * self.registration.values.noise), 0)
+
+    def weighted(self, seen: Comparison) -> Samples:
+        """The samples with the precision that they have if they are inliers."""
+        noise = self.noise
+        if seen.samples.frame == self.registration.reference:
+            noise = replace(noise, edge_error=_REFERENCE_EDGE_ERROR * noise.edge_error)
+        variance = noise.variance(seen.predicted, self.edge_heights(seen))
+        return replace(seen.samples, weight=seen.weight * noise.sigma**2 / variance)
+
+    def against_reference(self, seen: Comparison) -> Array:
+        """The enlarged reference is aliased, so only coarse differences count."""
+        if seen.samples.frame == self.registration.reference:
+            return np.ones_like(seen.residual)
+        smooth = cv2.GaussianBlur(seen.residual * (seen.weight > 0), (3, 3), 0)
+        # Aliasing explains a difference only where both show an edge.
+        shared = cv2.min(seen.contrast, cv2.morphologyEx(seen.samples.value, cv2.MORPH_GRADIENT, _NEIGHBOURS))
+        return self._inliers(replace(seen, residual=smooth, contrast=shared), _SMOOTHED_NOISE, _ONE_FRAME_TOLERANCE)
+
+    def against_prediction(self, seen: Comparison) -> Array:
+        """A picture made from earlier frames only, which may still be aliased."""
+        smooth = cv2.GaussianBlur(seen.residual, (3, 3), 0)
+        return self._inliers(replace(seen, residual=smooth), _SMOOTHED_NOISE, _FEW_FRAMES_TOLERANCE)
+
+    def against_picture(self, seen: Comparison, spare_reference: bool = True) -> Array:
+        """A picture made from all the frames."""
+        share = self._against_picture(seen, spare_reference and seen.samples.frame == self.registration.reference)
+        # A clipped sample only says that the scene is at least that bright.
+        if seen.samples.value.max() >= seen.samples.clipping_level:
+            share[(seen.samples.value >= seen.samples.clipping_level) & (seen.residual < 0)] = 0
+        return share
+
+    def _against_picture(self, seen: Comparison, spared: bool) -> Array:
+        if spared:
+            return np.ones_like(seen.residual)
+        return self._inliers(seen, 1, max(self.noise.edge_error, _PICTURE_TOLERANCE))
+
+    def _inliers(self, seen: Comparison, noise_share: float, tolerance: float) -> Array:
+        return np.ones_like(seen.residual)
+
+
+class Contaminated(Outliers):
+    """Szeliski's contaminated Gaussian, with outliers that come in patches."""
+
+    expected = True
+
+    def _inliers(self, seen: Comparison, noise_share: float, tolerance: float) -> Array:
+        noisiness = noise_share / self.registration.frames[seen.samples.frame].gain ** 2
+        brightest = seen.predicted[::4, ::4].max(keepdims=True)
+        level = brightest * (self.noise.slope * brightest > 0)
+        variance = replace(self.noise, edge_error=tolerance).variance(level, seen.contrast, noisiness)
+        squared_z = seen.residual**2 / variance * (seen.weight > 0)
+        return _noise.inlier_share(squared_z, cv2.GaussianBlur(np.minimum(squared_z, _LARGEST_POOLED), (5, 5), 0))
+
+
+class FittedMixture(Contaminated):
+    """A Gaussian scale mixture fitted to the burst's own residuals, once there is one."""
+
+    def _against_picture(self, seen: Comparison, spared: bool) -> Array:
+        if not (components := self.registration.sensor.mixture):
+            return super()._against_picture(seen, spared)
+        return ScaleMixture(components).precision(seen.residual * np.sqrt(seen.weight)).astype(np.float32)

@@ -1,0 +1,87 @@
+"""The camera's response: from light to recorded values, and on to the scaled intensities that the engine uses."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from srcore.estimates import FrameEstimate, IntensityScale
+from srcore.geometry import Array
+
+_TOE = 0.08  # share of white under which a power law gives way to its tangent, as in every real curve
+_FULL = 0.998  # share of white from which a value counts as clipped
+
+
+@dataclass(frozen=True)
+class Tone:
+    """Light is the recorded value to the power `gamma`. `white` is where recorded values clip, if known.
+
+    Light is measured so that it equals the scaled intensity, with a slope of 1, in the middle of the range.
+    """
+
+    intensity: IntensityScale
+    white: float | None = None
+    gamma: float = 1.0
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether light and scaled intensity are the same."""
+        return self.gamma == 1
+
+    def scaled(self, recorded: Array) -> Array:
+        """Scaled intensities from a float32 array in the input's units, in place."""
+        recorded -= np.float32(self.intensity.centre)
+        recorded *= np.float32(1 / self.intensity.span)
+        return recorded
+
+    def recorded(self, scaled: Array) -> Array:
+        """In the input's units, held within what the sensor could have recorded, where that is known."""
+        centre = self.intensity.centre
+        span = self.intensity.span
+        picture = scaled * np.float32(span) + np.float32(centre)
+        has_negatives = centre - span / 2 < -1e-3  # Subtracting a dark frame leaves some.
+        return picture if self.white is None else picture.clip(-np.inf if has_negatives else 0, self.white)
+
+    def clipping_level(self, frame: FrameEstimate) -> float:
+        """The scaled intensity, at the reference's exposure, at which this frame's sensor is full."""
+        if self.white is None:
+            return math.inf
+        return ((_FULL * self.white - self.intensity.centre) / self.intensity.span - frame.offset) / frame.gain
+
+    @property
+    def _middle(self) -> float:
+        """The middle of the range, in scaled intensities above black."""
+        return self.intensity.centre / self.intensity.span
+
+    @property
+    def _toe(self) -> float:
+        """Over the middle of the range."""
+        return _TOE * (1 + 0.5 / self._middle)
+
+    def decode(self, scaled: Array) -> Array:
+        """Light, from scaled intensities."""
+        if self.is_linear:
+            return scaled
+        relative = 1 + scaled / self._middle
+        curved = np.maximum(relative, self._toe)
+        return self._middle * (curved ** (self.gamma - 1) * (curved / self.gamma + relative - curved) - 1 / self.gamma)
+
+    def encode(self, light: Array) -> Array:
+        """Scaled intensities, from light."""
+        if self.is_linear:
+            return light
+        power = 1 + light * (self.gamma / self._middle)
+        curved = np.maximum(power, self._toe**self.gamma)
+        under_the_toe = (power - curved) / (self.gamma * self._toe ** (self.gamma - 1))
+        return self._middle * (curved ** (1 / self.gamma) + under_the_toe - 1)
+
+    def slope(self, scaled: Array) -> Array:
+        """The change of light per unit of scaled intensity."""
+        if self.is_linear:
+            return np.ones_like(scaled)
+        return np.maximum(1 + scaled / self._middle, self._toe) ** (self.gamma - 1)
+
+
+LINEAR = Tone(IntensityScale())
