@@ -31,7 +31,15 @@ def freeze() -> Path:
     return app
 
 
+def without_owner(entry: tarfile.TarInfo) -> tarfile.TarInfo:
+    """The builder's account is nobody else's business."""
+    entry.uid = entry.gid = 0
+    entry.uname = entry.gname = ""
+    return entry
+
+
 def pack(app: Path) -> Path:
+    """The archive."""
     system = {"darwin": "macos", "win32": "windows"}.get(sys.platform, sys.platform)
     stem = DIST / f"srgui-{version('srgui')}-{system}-{platform.machine().lower()}"
     DIST.mkdir(exist_ok=True)
@@ -41,7 +49,7 @@ def pack(app: Path) -> Path:
         subprocess.run(["ditto", "-c", "-k", "--keepParent", app, f"{stem}.zip"], check=True)
         return Path(f"{stem}.zip")
     with tarfile.open(f"{stem}.tar.gz", "w:gz", compresslevel=6) as archive:
-        archive.add(app, app.name, filter=lambda entry: entry.replace(uid=0, gid=0, uname="", gname="", deep=False))
+        archive.add(app, app.name, filter=without_owner)
     return Path(f"{stem}.tar.gz")
 
 

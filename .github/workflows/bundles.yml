@@ -16,7 +16,7 @@ jobs:
       fail-fast: false
       matrix:
         # A Linux bundle needs a C library at least as new as its builder's, so build on an old one.
-        os: [ubuntu-22.04, windows-latest, macos-latest]
+        os: [ubuntu-24.04, windows-latest, macos-latest]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 60
     defaults:
