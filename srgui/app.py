@@ -28,6 +28,8 @@ from srgui.worker import Collector
 
 
 class App(Context):
+    """The window with all its controllers."""
+
     def __init__(self) -> None:
         super().__init__()
         self.running = RunController(self)
@@ -153,6 +155,7 @@ def start_app() -> tuple[QApplication, App]:
 
 
 def run_window(paths: Sequence[Path]) -> int:
+    """Open these inputs, and return the exit status once the window is closed."""
     application, app = start_app()
     QTimer.singleShot(0, app, lambda: app.opening.open(paths))
     QTimer.singleShot(100, app, app.running.warm_up)

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from srcore.geometry import Array, Box, Grid, Point, Shape, magnification, translation
-from srcore.levels import Levels, quantised
+from srcore.levels import Levels, in_srgb, quantised
 
 
 @dataclass(frozen=True)
@@ -22,20 +23,24 @@ class Placement:
 
     @classmethod
     def of(cls, grid: Grid) -> Placement:
+        """A grid, over the part of the reference that it covers."""
         footprint = grid.footprint
         return cls(grid.shape, (footprint.x, footprint.y), grid.zoom)
 
     def pixel_at(self, point: Point) -> tuple[int, int]:
+        """The (x, y) of the pixel under a point of the view, which may lie outside."""
         x, y = ((at - start) * self.zoom for at, start in zip(point, self.origin, strict=True))
         return math.floor(x), math.floor(y)
 
     def box_between(self, first: Point, second: Point) -> Box:
+        """The pixels between two points of the view."""
         (left, right), (top, bottom) = (
             sorted(pair) for pair in zip(self.pixel_at(first), self.pixel_at(second), strict=True)
         )
         return Box(left, top, right - left + 1, bottom - top + 1) & Box.of(self.shape)
 
     def rectangle(self, box: Box) -> tuple[float, float, float, float]:
+        """A box of pixels as (x, y, width, height) in the view."""
         x, y = self.origin
         return x + box.x / self.zoom, y + box.y / self.zoom, box.width / self.zoom, box.height / self.zoom
 
@@ -44,7 +49,8 @@ class Placement:
 class Layer:
     """`matrix` takes the source's pixels to the placement's. Where the source is 0, `under` shows through.
 
-    Values that are not light, such as errors, have a `colour_map` of their own. Linear light needs `gamma`.
+    Values that are not light, such as errors, have a `colour_map` of their own. Linear light needs `gamma`,
+    and a raw camera's its `colour_matrix`.
     """
 
     source: Array
@@ -56,6 +62,7 @@ class Layer:
     colour_map: str | None = None
     label: str = ""
     gamma: bool = False
+    colour_matrix: ArrayLike | None = None
 
     def values(self, box: Box, step: int = 1) -> Array:
         """Every `step`-th pixel of a box, as float32."""
@@ -70,18 +77,9 @@ class Layer:
 
     def shades(self, box: Box, step: int) -> Array:
         """The same, as 8 bits between the levels."""
-        return quantised(self.values(box, step), self.levels, "8", self.gamma)
+        return quantised(in_srgb(self.values(box, step), self.colour_matrix), self.levels, "8", self.gamma)
 
 
 def drawable(pixels: Array) -> Array:
+    """In a type that OpenCV can warp."""
     return pixels if pixels.dtype in (np.uint8, np.uint16, np.float32) else pixels.astype(np.float32)
-
-
-def display_levels(pixels: Array, white: float | None) -> Levels:
-    """Ordinary 8-bit pictures as they are; dim, deep or measured ones stretched. The data do not change."""
-    step = max(math.isqrt(pixels.size) // 300, 1)
-    low, high = (float(level) for level in np.nanquantile(pixels[::step, ::step], (0.001, 0.9999)))
-    if white == 255 and high - low > 100:
-        return 0, 255
-    margin = 0.05 * (high - low) or 0.5
-    return low - margin, high + margin

@@ -11,16 +11,25 @@ from srcore.burst import Burst
 from srcore.errors import InputError
 from srcore.estimates import Registration
 from srcore.geometry import Array, Box, Grid, translation
-from srcore.levels import Levels
+from srcore.levels import Levels, in_srgb, viewing_levels
 from srcore.model.colour import viewable
 from srcore.results import FrameFit, Result
-from srgui.layers import Layer, Placement, display_levels, drawable
+from srgui.layers import Layer, Placement, drawable
 
 
 def frame_layer(burst: Burst, k: int, levels: Levels | None) -> Layer:
+    """Frame k, with levels of its own unless some are given."""
     pixels = drawable(viewable(burst.read(k).pixels, burst.metadata))
-    levels = levels or display_levels(pixels, burst.metadata.white)
-    return Layer(pixels, Placement(burst.shape), levels, label=burst.metadata.unit, gamma=burst.metadata.linear)
+    metadata = burst.metadata
+    levels = levels or viewing_levels(in_srgb(pixels, metadata.colour_matrix), metadata.white, metadata.linear)
+    return Layer(
+        pixels,
+        Placement(burst.shape),
+        levels,
+        label=metadata.unit,
+        gamma=metadata.linear,
+        colour_matrix=metadata.colour_matrix,
+    )
 
 
 def frame_or_reason(burst: Burst, k: int, levels: Levels | None) -> Layer | str:
@@ -32,6 +41,7 @@ def frame_or_reason(burst: Burst, k: int, levels: Levels | None) -> Layer | str:
 
 
 def enlarged(frame: Layer, grid: Grid) -> Layer:
+    """A frame's layer on the result's grid, by bicubic interpolation."""
     return replace(frame, placement=Placement.of(grid), matrix=grid.matrix, smooth=True)
 
 
@@ -42,6 +52,7 @@ def on_grid(like: Layer, picture: Array, grid: Grid, box: Box | None = None, und
 
 
 def thumbnail(frame: Layer, side: int) -> Array:
+    """8-bit pixels, `side` along the longer edge."""
     step = max(max(frame.placement.shape) // (3 * side), 1)
     shades = frame.shades(Box.of(frame.placement.shape), step)
     size = tuple(max(round(length * side / max(shades.shape[:2])), 1) for length in shades.shape[1::-1])
@@ -61,16 +72,18 @@ def overlaid(frame: Layer, reference: Layer, dx: float, dy: float) -> Layer:
 
 
 def error_layer(result: Result, mode: str, unit: str) -> Layer:
+    """The standard deviation or, in the mode "measured", the share of measured detail."""
     assert result.uncertainty
     placement = Placement.of(result.grid)
     if mode == "measured":
         return Layer(result.uncertainty.measured, placement, (0, 1), colour_map="cividis", label="share measured")
     sigma = result.uncertainty.sigma
     sigma = cv2.transform(sigma, np.full((1, 3), 1 / 3)) if sigma.ndim == 3 else sigma
-    return Layer(sigma, placement, (0, display_levels(sigma, None)[1]), colour_map="viridis", label=f"σ {unit}")
+    return Layer(sigma, placement, (0, viewing_levels(sigma, None)[1]), colour_map="viridis", label=f"σ {unit}")
 
 
 def fit_layer(fit: FrameFit, registration: Registration, mode: str, unit: str) -> Layer:
+    """A frame's residuals or, in the mode "weights", its weights."""
     placement = Placement(fit.box.shape, (fit.box.x, fit.box.y))
     if mode == "weights":
         return Layer(np.nan_to_num(fit.weight), placement, (0, 1), colour_map="cividis", label="weight")

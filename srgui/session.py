@@ -55,6 +55,7 @@ class Session:
         self._done: list[Settings] = []
 
     def on(self, *topics: Topic, call: Callable[[], object]) -> None:
+        """Call a function after each change to any of the topics."""
         for topic in topics:
             self._listeners[topic].append(call)
 
@@ -64,15 +65,26 @@ class Session:
 
     @property
     def burst(self) -> Burst:
+        """The loaded frames; there must be some."""
         assert self.loaded
         return self.loaded.burst
 
     def load(self, loaded: Loaded) -> None:
+        """Start afresh, with no result and no history."""
         self._reset(loaded)
         self.frame = min(loaded.settings.reference or 0, len(loaded.burst) - 1)
         self._tell("burst", "settings", "estimates", "result", "frame", "saved")
 
+    def reload(self, loaded: Loaded) -> None:
+        """The same frames, corrected otherwise. The work so far goes on, with its project and its history."""
+        self.loaded = loaded
+        self.registration = self.estimates = self.result = None
+        self.trace = Trace()
+        self.unsaved = True
+        self._tell("burst", "settings", "estimates", "result", "frame", "saved")
+
     def select(self, frame: int) -> None:
+        """Make this the frame that is shown, if there is such a frame."""
         if self.loaded and frame != self.frame and 0 <= frame < len(self.burst):
             self.frame = frame
             self._tell("frame")
@@ -93,17 +105,20 @@ class Session:
         self._tell("settings", "saved")
 
     def undo(self) -> None:
+        """Go back to the settings before the last change."""
         if self._done:
             self._undone.append(self._settled)
             self._apply(self._done.pop())
 
     def redo(self) -> None:
+        """Make the last undone change again."""
         if self._undone:
             self._done.append(self._settled)
             self._apply(self._undone.pop())
 
     @property
     def is_settled(self) -> bool:
+        """False while a slider is being moved."""
         return not self._moving
 
     @property
@@ -115,20 +130,24 @@ class Session:
         return bool(self._undone)
 
     def show_estimates(self, estimates: Registration) -> None:
+        """Estimates that are still on their way."""
         self.estimates = estimates
         self._tell("estimates")
 
     def set_registration(self, registration: Registration, settings: Settings) -> None:
+        """A complete one, with the settings that it was made under."""
         self.registration = registration
         self._registered_with = settings
         self.show_estimates(registration)
 
     def set_result(self, result: Result, is_new: bool = True) -> None:
+        """A result that `is_new` is unsaved work."""
         self.unsaved |= is_new
         self.result = result
         self._tell("result", "saved")
 
     def mark_saved(self, project_path: Path | None = None) -> None:
+        """Under a new name, if one is given."""
         self.project_path = project_path or self.project_path
         self.unsaved = False
         self._tell("saved")
@@ -152,10 +171,12 @@ class Session:
 
     @property
     def is_outdated(self) -> bool:
+        """Whether the settings have changed since the result was made."""
         return self.result is not None and self.result.settings != self.settings
 
     @property
     def reference(self) -> int | None:
+        """The user's choice, or else the automatic one if that is known."""
         if self.settings.reference is None and self.estimates:
             return self.estimates.reference
         return self.settings.reference
@@ -189,6 +210,7 @@ class Session:
         return replace(box, x=box.x + dx, y=box.y + dy)
 
     def moved_points(self, points: tuple[Point, ...], direction: int) -> tuple[Point, ...]:
+        """As `moved`, for points."""
         offsets = map(self._offset_of_frame, points)
         return tuple((x + direction * dx, y + direction * dy) for (x, y), (dx, dy) in zip(points, offsets, strict=True))
 
@@ -206,4 +228,5 @@ class Session:
 
     @property
     def patches(self) -> tuple[Box, ...]:
+        """The user's own, or else the automatic ones."""
         return self.settings.patches or (self.estimates.patches if self.estimates else ())

@@ -46,6 +46,7 @@ class Lane(QObject):
 
     @property
     def is_busy(self) -> bool:
+        """Whether a job's outcome is still to be delivered."""
         return self._current is not None
 
     @property
@@ -76,11 +77,13 @@ class Lane(QObject):
         self.start(job(), on_done)
 
     def stop(self) -> None:
+        """Give up the job. Its thread ends at its next report."""
         if self._current:
             self._current = None
             self.busy_changed.emit(False)
 
     def wait(self) -> None:
+        """Block until the last job's thread has ended."""
         if self._thread:
             self._thread.join()
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from srcore import pipeline
-from srcore.errors import InputError
+from srcore.errors import OUT_OF_MEMORY, InputError, is_out_of_memory, printable
 from srcore.io.atomic import writing
+from srcore.io.listing import burst_name
 from srcore.io.source import Source, open_burst
 from srcore.jobs import Job, Progress, relayed
 from srcore.reports.outputs import OUTPUTS, Run
@@ -30,14 +31,22 @@ def run_batch(sources: Sequence[Source], settings: Settings, folder: Path, suffi
         folder.mkdir(parents=True, exist_ok=True)
     outcomes: list[Outcome] = []
     for number, source in enumerate(sources, 1):
-        name = source.paths[0].absolute().stem
+        name = burst_name(source.paths[0])
         path = _unused(folder, name, suffix)
-        prefix = f"{number}/{len(sources)} {name}: "
+        prefix = f"{number}/{len(sources)} {printable(name)}: "
         try:
-            outcomes.append(Outcome(name, path, (yield from _prefixed(_one(source, settings, path), prefix))))
+            outcomes.append(
+                Outcome(printable(name), path, (yield from _prefixed(_one(source, settings, path), prefix)))
+            )
         except Exception as error:
-            outcomes.append(Outcome(name, None, str(error) if isinstance(error, InputError) else repr(error)))
+            outcomes.append(Outcome(printable(name), None, _cause(error)))
     return outcomes
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, InputError):
+        return str(error)
+    return OUT_OF_MEMORY if is_out_of_memory(error) else repr(error)
 
 
 def _prefixed(job: Job[str], prefix: str) -> Job[str]:
@@ -59,4 +68,5 @@ def _one(source: Source, settings: Settings, path: Path) -> Job[str]:
     run = Run(burst, (yield from pipeline.super_resolve(burst, settings)))
     OUTPUTS["output"].write(path, run)
     OUTPUTS["report"].write(path.with_suffix(".json"), run)
-    return run.result.verdict.sentence if run.result.verdict else "Done."
+    verdict = run.result.verdict.sentence if run.result.verdict else "Done."
+    return " ".join([verdict, *(f"Note: {note}." for note in burst.notes)])

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any, Literal
 
 import numpy as np
 
@@ -35,7 +36,10 @@ class Metadata:
     linear       values are proportional to light, so pictures for viewing need a gamma curve
     chroma_step  2 if colour was stored at half resolution, as in most JPEG and video
     compression  "still" for JPEG and the like; "video" if frames were predicted from each other
-    pixel_size   the pixel pitch, in `pixel_unit`
+    pixel_size   the pixel pitch across, in `pixel_unit`
+    pixel_aspect   a pixel's width over its height
+    colour_matrix  the rows of the matrix from a raw camera's white-balanced RGB to linear sRGB
+    bottom_up      the file stores its rows from the bottom, as FITS does
     """
 
     white: float | None = None
@@ -47,6 +51,22 @@ class Metadata:
     icc_profile: bytes | None = None
     pixel_size: float | None = None
     pixel_unit: str = ""
+    pixel_aspect: float = 1.0
+    colour_matrix: tuple[tuple[float, ...], ...] | None = None
+    bottom_up: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Coordinates:
+    """Where a frame lies on the sky or on a map.
+
+    tags     a FITS header's WCS cards, or a GeoTIFF's tags by name
+    to_file  takes the frame's (x, y, 1) to the pixel coordinates in which the tags are written
+    """
+
+    kind: Literal["fits", "geotiff"]
+    tags: Mapping[str, Any]
+    to_file: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +75,10 @@ class Burst:
 
     It raises InputError for a frame that is damaged or of another size: the rest can still be used.
     `colour` is True for RGB and Bayer frames. `paths` are all the files read, masks included.
+
+    times        seconds from the start of the clip, for each frame; empty for stills
+    coordinates  each frame's own, if any frame has some
+    notes        what the user should be told about how the files were read
     """
 
     labels: tuple[str, ...]
@@ -63,13 +87,22 @@ class Burst:
     read: Callable[[int], Frame]
     metadata: Metadata = field(default_factory=Metadata)
     paths: tuple[Path, ...] = ()
+    times: tuple[float, ...] = ()
+    coordinates: tuple[Coordinates | None, ...] = ()
+    notes: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def part(self, frames: range) -> Burst:
         """Some of the frames, numbered from 0."""
-        return replace(self, labels=tuple(self.labels[k] for k in frames), read=lambda k: self.read(frames[k]))
+        return replace(
+            self,
+            labels=tuple(self.labels[k] for k in frames),
+            read=lambda k: self.read(frames[k]),
+            times=self.times and tuple(self.times[k] for k in frames),
+            coordinates=self.coordinates and tuple(self.coordinates[k] for k in frames),
+        )
 
     @classmethod
     def from_arrays(cls, arrays: Sequence[Array] | Array, metadata: Metadata | None = None) -> Burst:
@@ -100,3 +133,9 @@ def frame_of(pixels: Array, valid: Array | None = None) -> Frame:
         whole = np.asarray(np.atleast_3d(finite).all(-1))
         valid = whole if valid is None else valid & whole
     return Frame(pixels, None if valid is None or valid.all() else valid)
+
+
+def clock_time(seconds: float) -> str:
+    """Such as 1:07.240, as a player shows it."""
+    minutes, milliseconds = divmod(round(1000 * seconds), 60_000)
+    return f"{minutes}:{milliseconds / 1000:06.3f}"

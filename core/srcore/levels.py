@@ -1,9 +1,11 @@
 """From a picture in its own units to whole numbers for the screen and for export."""
 
+import math
 from typing import Literal
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from srcore.burst import Metadata
 from srcore.geometry import Array
@@ -12,24 +14,59 @@ Depth = Literal["8", "16", "float"]
 Levels = tuple[float, float]
 
 GAMMA = 2.2
+_FAIR_SHARE = 0.25  # of the range up to white: a picture that spans less is stretched for the eye
+_VIEWED_QUANTILES = (0.001, 0.9999)
+_MARGIN = 0.05  # of the stretch, left free at each end
+_SAMPLED_SIDE = 300  # pixels, about, from which the quantiles are taken
 _BAND_ROWS = 256  # converted at a time, to spare a float copy of a large picture
 
 
-def export_levels(image: Array, metadata: Metadata, depth: Depth) -> Levels:
-    """The values that become black and white.
+def viewing_levels(image: Array, white: float | None, linear: bool = False) -> Levels:
+    """The values that become black and white for the eye.
 
-    Units are kept where they fit. Data with no natural white, or that would fill little of 8 bits
-    (12 bits inside 16, radiometric counts), is stretched from its lowest value to its highest.
+    A picture that fills a fair part of its range is left as it is. Dim, flat or measured ones are stretched,
+    whatever a few hot pixels hold. Linear light keeps its black.
     """
+    step = max(math.isqrt(image.size) // _SAMPLED_SIDE, 1)
+    low, high = (float(level) for level in np.nanquantile(image[::step, ::step], _VIEWED_QUANTILES))
+    if linear and high > 0:
+        return 0, white if white and high > _FAIR_SHARE * white else (1 + _MARGIN) * high
+    if white and high - low > _FAIR_SHARE * white:
+        return 0, white
+    if high == low:  # A small target on an even ground, or nothing at all.
+        low, high = float(np.nanmin(image)), float(np.nanmax(image))
+    margin = _MARGIN * (high - low) or 0.5
+    return low - margin, high + margin
+
+
+def export_levels(image: Array, metadata: Metadata, depth: Depth) -> Levels:
+    """The values that become black and white in a file: the frames' own units where they fit, or else a stretch."""
     white = metadata.white
     if white and white <= 255:
         return 0, white
-    if white and depth == "16":
+    if depth == "8" or metadata.linear:
+        return viewing_levels(image, white, metadata.linear)
+    if white:
         return 0, 65535
     low, high = float(image.min()), float(image.max())
-    if white and (high - low > white / 4 or metadata.bayer):
-        return 0, white
     return low, high if high > low else low + 1
+
+
+def in_srgb(image: Array, matrix: ArrayLike | None) -> Array:
+    """A raw camera's colours through its `Metadata.colour_matrix`. Any other picture is left alone."""
+    if matrix is None or image.ndim == 2:
+        return image
+    return cv2.transform(image.astype(np.float32, copy=False), np.array(matrix))
+
+
+def as_viewed(image: Array, metadata: Metadata) -> Array:
+    """In a screen's colours, and with square pixels. The shorter side of a pixel is kept, so no detail is lost."""
+    image = in_srgb(image, metadata.colour_matrix)
+    aspect = metadata.pixel_aspect
+    if aspect == 1:
+        return image
+    size = round(image.shape[1] * max(aspect, 1)), round(image.shape[0] / min(aspect, 1))
+    return cv2.resize(image.astype(np.float32, copy=False), size, interpolation=cv2.INTER_CUBIC)
 
 
 def quantised(image: Array, levels: Levels, depth: Depth, gamma: bool = False) -> Array:

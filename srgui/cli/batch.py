@@ -4,6 +4,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from srcore.io.listing import expanded
 from srcore.io.project.files import read_project
 from srcore.io.writers.encoders import WRITERS
 from srcore.settings import Settings
@@ -12,6 +13,7 @@ from srgui.cli.progress import with_progress_bar
 
 
 def declare(parser: ArgumentParser) -> None:
+    """Add this command's arguments."""
     parser.add_argument("inputs", nargs="+", type=Path, metavar="BURST", help="folders, stacks or clips")
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="FOLDER", help="for the results")
     parser.add_argument("--format", default="tif", choices=[suffix[1:] for suffix in WRITERS], help="default: tif")
@@ -20,12 +22,13 @@ def declare(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> int:
+    """Returns 1 if any burst failed."""
     from srcore.batch import run_batch
 
     settings = settings_from(
         options, read_project(options.like).settings.for_other_frames() if options.like else Settings()
     )
-    sources = [source_from(options, [path]) for path in options.inputs]
+    sources = [source_from(options, [path]) for path in expanded(options.inputs)]
     outcomes = with_progress_bar(run_batch(sources, settings, options.output, "." + options.format))
     for outcome in outcomes:
         print(

@@ -5,12 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from srcore.io.atomic import atomic_write, check_destination, check_suffix
+from srcore.io.listing import expanded
 from srcore.io.source import open_burst
 from srcore.lab import EXPERIMENTS, Bench, run_experiment
 from srcore.settings import Settings
 from srcore.simulate import sample
 from srgui.cli.options import declare_options, settings_from, source_from
-from srgui.cli.progress import with_progress_bar
+from srgui.cli.progress import print_notes, with_progress_bar
 
 _INPUTS = {
     "frames": "frames, a folder, a stack or a clip (default: the built-in sample)",
@@ -20,6 +21,7 @@ _INPUTS = {
 
 
 def declare(parser: ArgumentParser) -> None:
+    """Add a subcommand for each experiment."""
     experiments = parser.add_subparsers(dest="experiment", required=True)
     for name, experiment in EXPERIMENTS.items():
         own = experiments.add_parser(name, help=experiment.summary, description=experiment.summary)
@@ -37,6 +39,7 @@ def declare(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> int:
+    """Run one experiment, and print its findings."""
     experiment = EXPERIMENTS[options.experiment]
     bench = replace(_bench(options, experiment.needs), saving=getattr(options, "output", None))
     inputs = bench.burst.paths if bench.burst else bench.pictures
@@ -55,9 +58,10 @@ def execute(options: Namespace) -> int:
 
 def _bench(options: Namespace, needs: str) -> Bench:
     if needs != "frames":
-        return Bench(pictures=tuple(options.inputs))
+        return Bench(pictures=tuple(expanded(options.inputs)))
     if options.inputs:
         burst = with_progress_bar(open_burst(source_from(options, options.inputs)))
+        print_notes(burst)
         return Bench(settings_from(options, Settings()), burst)
     simulation = sample()
     settings = settings_from(options, Settings(zoom=4, reference=0))

@@ -8,7 +8,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
 
-from srcore.errors import InputError, SettingsError
+from srcore.errors import OUT_OF_MEMORY, InputError, SettingsError, is_out_of_memory
 
 # Each is a module here with `declare(parser)` and `execute(options) -> int`.
 COMMANDS = {
@@ -20,11 +20,14 @@ COMMANDS = {
 
 
 class Parser(argparse.ArgumentParser):
+    """Its errors are one line."""
+
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: {message} (see {self.prog} --help)\n")
 
 
 def run_command_line(arguments: list[str]) -> int:
+    """Returns the exit status: 0 done, 1 for bad input, 2 for wrong usage."""
     try:
         if arguments and arguments[0] in COMMANDS:
             name, *rest = arguments
@@ -36,11 +39,13 @@ def run_command_line(arguments: list[str]) -> int:
     except InputError as error:
         print(f"srgui: {error}", file=sys.stderr)
         return 2 if isinstance(error, SettingsError) else 1
-    except MemoryError:
-        print("srgui: there is not enough memory: lower the zoom or choose a region", file=sys.stderr)
-        return 1
     except KeyboardInterrupt:
         return 130
+    except Exception as error:
+        if not is_out_of_memory(error):
+            raise
+        print(f"srgui: {OUT_OF_MEMORY}", file=sys.stderr)
+        return 1
 
 
 def _open_window(arguments: list[str]) -> int:
@@ -61,6 +66,7 @@ def _open_window(arguments: list[str]) -> int:
     from srgui.qt_libraries import require_qt_libraries
 
     require_qt_libraries()
+    from srcore.io.listing import expanded
     from srgui.app import run_window
 
-    return run_window(options.inputs)
+    return run_window(expanded(options.inputs))

@@ -12,11 +12,14 @@ from pathlib import Path
 from typing import Any
 
 from srcore.geometry import Box
+from srcore.io.catalogue import Plane
+from srcore.io.listing import expanded
 from srcore.io.source import Source
 from srcore.settings import CHOICES, PRESETS, Nudge, Settings, Stroke
 
 
 def box(text: str) -> Box:
+    """From X,Y,W,H in pixels."""
     return Box(*map(int, text.split(",")))
 
 
@@ -28,6 +31,16 @@ def frames(text: str) -> tuple[int, ...]:
     return tuple(k for span in spans for k in range(span[0], span[-1] + 1))
 
 
+def plane(text: str) -> Plane:
+    """A number, or all."""
+    return "all" if text == "all" else int(text)
+
+
+def bayer(text: str) -> str:
+    """In either case."""
+    return "none" if text.lower() == "none" else text.upper()
+
+
 def _points(words: Sequence[str]) -> tuple[tuple[float, float], ...]:
     numbers = [float(word) for word in words]
     if not numbers or not all(abs(number) < 1e7 for number in numbers):
@@ -36,17 +49,20 @@ def _points(words: Sequence[str]) -> tuple[tuple[float, float], ...]:
 
 
 def corners(text: str) -> tuple[tuple[float, float], ...]:
+    """From four X,Y pairs in pixels."""
     first, second, third, fourth = _points(text.split(","))
     return first, second, third, fourth
 
 
 def nudge(text: str) -> Nudge:
+    """From N,DX,DY in pixels."""
     frame, *rest = text.split(",")
     ((dx, dy),) = _points(rest)
     return Nudge(int(frame), dx, dy)
 
 
 def stroke(text: str) -> Stroke:
+    """From a frame or all, a radius and X,Y pairs, in pixels."""
     frame, radius, *rest = text.split(",")
     return Stroke(_points(rest), float(radius), None if frame == "all" else int(frame))
 
@@ -91,7 +107,7 @@ SETTINGS = {
     "prior_variance": Option("--prior-variance", "A, the expected contrast (default: learned)", float, "A"),
     "prior_length": Option("--prior-length", "r, the finest detail in output pixels", float, "R"),
     "noise": Option("--noise", "its standard deviation over the reference's range (default: learned)", float, "S"),
-    "psf_width": Option("--psf-width", "γ, the blur in output pixels (default: learned)", float, "G"),
+    "psf_width": Option("--psf-width", "gamma, the blur in output pixels (default: learned)", float, "G"),
     "psf_shape": Option("--psf-shape", "a Gaussian, or a square pixel with a Gaussian"),
     "noise_model": Option("--noise-model", "contaminated, the default, rejects outliers"),
     "optimiser": Option("--optimiser", "how the evidence is maximised"),
@@ -108,10 +124,14 @@ SOURCE = {
     ),
     "dark": Option("--dark", "dark frames to subtract", Path, "FILE"),
     "flat": Option("--flat", "flat frames to divide by", Path, "FILE"),
+    "plane": Option("--plane", "one focal plane of a hyperstack; all takes each as a frame", plane, "N|all"),
+    "bayer": Option("--bayer", "the pattern of a colour mosaic, such as RGGB; none for grey", bayer, "PATTERN"),
+    "preview": Option("--preview", "read a FLIR JPEG's coloured picture, not its temperatures", bool),
 }
 
 
 def declare_options(parser: ArgumentParser) -> None:
+    """Add an option for each field of Source and Settings."""
     for title, table in (("loading", SOURCE), ("settings", SETTINGS)):
         group = parser.add_argument_group(title)
         for name, option in table.items():
@@ -131,11 +151,14 @@ def _given(options: Namespace, table: dict[str, Option]) -> dict[str, Any]:
 
 
 def settings_from(options: Namespace, base: Settings) -> Settings:
+    """`base` under the preset, and then under the options that were given."""
     return replace(base.with_preset(options.preset) if options.preset else base, **_given(options, SETTINGS))
 
 
 def source_from(options: Namespace, paths: Sequence[Path]) -> Source:
-    return Source(tuple(paths), **_given(options, SOURCE))
+    """With wildcards expanded."""
+    source = Source(tuple(expanded(paths)), **_given(options, SOURCE))
+    return replace(source, masks=tuple(expanded(source.masks)))
 
 
 def equivalent_command(source: Source, settings: Settings) -> str:

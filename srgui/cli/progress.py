@@ -1,10 +1,12 @@
-"""A job's progress on standard error."""
+"""A job's progress and notes, on standard error."""
 
+import sys
 from collections.abc import Callable
 from typing import TypeVar
 
 from tqdm import tqdm
 
+from srcore.burst import Burst
 from srcore.jobs import Job, Progress, finish
 
 T = TypeVar("T")
@@ -26,3 +28,9 @@ def with_progress_bar(job: Job[T], also: Callable[[Progress], object] = lambda _
                 bar.update(progress.done - bar.n)
 
         return finish(job, show)
+
+
+def print_notes(burst: Burst) -> None:
+    """What the user should know about how the files were read."""
+    for note in burst.notes:
+        print(f"note: {note}", file=sys.stderr)

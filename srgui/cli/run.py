@@ -15,10 +15,11 @@ from srcore.reports.outputs import OUTPUTS, Run
 from srcore.settings import Settings
 from srcore.trace import Trace
 from srgui.cli.options import box, declare_options, settings_from, source_from
-from srgui.cli.progress import with_progress_bar
+from srgui.cli.progress import print_notes, with_progress_bar
 
 
 def declare(parser: ArgumentParser) -> None:
+    """Add this command's arguments."""
     parser.add_argument(
         "inputs", nargs="+", type=Path, metavar="INPUT", help="frames, a folder, a stack, a clip or a project"
     )
@@ -37,10 +38,12 @@ def declare(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> int:
+    """Check the destinations, run, and write each output."""
     project, burst = _opened(options)
     settings = project.settings
     wanted = {name: path for name in OUTPUTS if (path := getattr(options, name))}
     _check_destinations(options, wanted, burst, settings)
+    print_notes(burst)
     from srcore import pipeline
 
     uncertainty = any(OUTPUTS[name].needs_uncertainty for name in wanted)
@@ -67,8 +70,8 @@ def execute(options: Namespace) -> int:
 
 
 def _opened(options: Namespace) -> tuple[projects.Project, Burst]:
-    first = options.inputs[0]
     source = source_from(options, options.inputs)
+    first = source.paths[0]
     if first.suffix.lower() != projects.SUFFIX:
         settings = settings_from(options, Settings())
         return projects.Project(source, settings), with_progress_bar(open_burst(source))

@@ -10,6 +10,7 @@ from srgui.cli.progress import with_progress_bar
 
 
 def declare(parser: ArgumentParser) -> None:
+    """Add an option for each of the camera's fields."""
     parser.add_argument("picture", nargs="?", type=Path, help="the scene (default: the built-in sample's)")
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="FOLDER", help="a new or empty folder")
     parser.add_argument("--seed", type=int, default=0)
@@ -22,6 +23,7 @@ def declare(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> int:
+    """Write the frames and their truth."""
     camera = Camera(**{field.name: getattr(options, field.name) for field in fields(Camera) if field.name in options})
     if options.picture:
         simulation = simulate(with_progress_bar(read_scene(options.picture)), camera, options.seed)

@@ -42,6 +42,7 @@ class Context(QObject):
             self.window.status.show_idle()
 
     def stop(self) -> None:
+        """Abandon every job whose progress is shown."""
         for lane in self.shown_lanes:
             lane.stop()
         self.window.status.show_idle("Stopped")

@@ -23,6 +23,8 @@ from srgui.views.dialogs import Field, FindingsDialog, Form, ask_destination, as
 
 
 class ExperimentController:
+    """Asks for an experiment's inputs, runs it and shows its findings."""
+
     def __init__(self, context: Context, saving: SaveController) -> None:
         self.context = context
         self.session = context.session
@@ -115,6 +117,7 @@ class ExperimentController:
         )
 
     def batch(self, suffix: str, folder: Path) -> None:
+        """Run every burst in a folder with the present settings."""
         settings = self.session.settings.for_other_frames()
         results = folder / "srgui results"
 

@@ -15,6 +15,8 @@ from srgui.layers import Placement
 
 
 class MarkingController:
+    """Turns drags into settings, and settings into overlays."""
+
     def __init__(self, context: Context, viewing: ViewController) -> None:
         self.context = context
         self.session = context.session

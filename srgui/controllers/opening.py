@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from srcore.burst import Burst
-from srcore.io.formats import READABLE_SUFFIXES
-from srcore.io.listing import list_files
+from srcore.errors import ChoiceNeeded
+from srcore.io.formats import READABLE_SUFFIXES, format_of
+from srcore.io.listing import burst_name, list_files
+from srcore.io.pages import BAYER_PATTERNS
 from srcore.io.project import files as projects
 from srcore.io.simulations import read_scene
 from srcore.io.source import Source, channel_count, open_burst
-from srcore.io.video import VideoInfo, is_video, probe_video, video_frame_at
+from srcore.io.video import VideoInfo, is_video, probe_video, timed_frame_at
 from srcore.jobs import Job, Progress
 from srcore.lab import Parameter
 from srcore.settings import Settings
@@ -29,10 +31,13 @@ from srgui.views.theme import paint_plots
 
 _SHORT_CLIP_FRAMES = 300
 _SHORT_CLIP_PIXELS = 300_000_000
+_LARGE_FRAME_PIXELS = 500_000
 _RECENT = 8
 
 
 class OpenController:
+    """Asks what the files leave open, and loads them into the session."""
+
     def __init__(self, context: Context, running: RunController, saving: SaveController) -> None:
         self.context = context
         self.running = running
@@ -50,12 +55,15 @@ class OpenController:
         context.bind("simulate", self._ask_camera)
         for name in ("masks", "dark", "flat"):
             context.bind(name, partial(self._ask_correction, name))
+        context.bind("bayer", self._ask_mosaic)
+        context.session.on("burst", call=self._show_notes)
         window.viewer.open_button.clicked.connect(window.commands["open"].trigger)
         window.viewer.sample_button.clicked.connect(window.commands["sample"].trigger)
         window.dropped.connect(self.open)
         window.menus["Open recent"].aboutToShow.connect(self._list_recent)
 
     def open(self, paths: Sequence[Path]) -> None:
+        """Once any unsaved work has been saved or given up."""
         if paths:
             self.saving.unless_unsaved(lambda: self._open(tuple(path.absolute() for path in paths)))
 
@@ -85,24 +93,52 @@ class OpenController:
 
             def show(index: int) -> None:
                 self._scrubbing.call(
-                    lambda: video_frame_at(clip[0], index), lambda pixels: dialog.show_frame(index, pixels)
+                    lambda: timed_frame_at(clip[0], index), lambda found: dialog.show_frame(index, *found)
                 )
 
             dialog.frame_wanted.connect(show)
             dialog.finished.connect(self._scrubbing.stop)
-            dialog.accepted.connect(lambda: self._load(_from_files(dialog.source)))
+            dialog.accepted.connect(lambda: self._load_files(dialog.source))
             paint_plots(dialog)
             dialog.open()
             show(0)
         elif channels > 1:
             fields = {"channel": {f"Channel {n}": n for n in range(channels)}}
             form = Form(self.context.window, "Choose a channel", "This stack has several channels.", fields, "Load")
-            form.ask(lambda answers: self._load(_from_files(Source(paths, **answers))))
+            form.ask(lambda answers: self._load_files(Source(paths, **answers)))
         else:
-            self._load(_from_files(Source(paths)))
+            self._load_files(Source(paths))
 
     def _load(self, job: Job[Loaded]) -> None:
         self.lane.start(job, self.context.session.load)
+
+    def _load_files(self, source: Source, is_correction: bool = False) -> None:
+        session = self.context.session
+
+        def arrived(found: Loaded | ChoiceNeeded) -> None:
+            if isinstance(found, ChoiceNeeded):
+                self._ask(source, f"{found.question}.", found.field, found.answers, is_correction)
+            elif is_correction and session.loaded:
+                session.reload(replace(found, name=session.loaded.name))
+            else:
+                session.load(found)
+
+        self.lane.start(_from_files(source), arrived)
+
+    def _ask(self, source: Source, text: str, field: str, answers: Mapping[str, Any], is_correction: bool) -> None:
+        form = Form(self.context.window, "How should it be read?", text, {field: answers}, "Load")
+        form.ask(lambda chosen: self._load_files(replace(source, **chosen), is_correction))
+
+    def _ask_mosaic(self) -> None:
+        loaded = self.context.session.loaded
+        assert loaded and loaded.source
+        answers = {"As the files say": None, "None: it is grey": "none"} | {each: each for each in BAYER_PATTERNS}
+        text = "The colours of the top-left two by two pixels. If red and blue come out swapped, swap R and B."
+        self._ask(loaded.source, text, "bayer", answers, True)
+
+    def _show_notes(self) -> None:
+        if notes := self.context.session.burst.notes:
+            self.context.window.banner.show_message("\n".join(f"Note: {note}." for note in notes))
 
     def _restore(self, path: Path, project: projects.Project, burst: Burst, changed: list[str]) -> None:
         session = self.context.session
@@ -120,12 +156,11 @@ class OpenController:
 
     def _ask_correction(self, name: str) -> None:
         loaded = self.context.session.loaded
-        settings = self.context.session.settings
 
         def reload(paths: list[Path]) -> None:
             assert loaded and loaded.source
             changes: dict[str, Any] = {name: tuple(paths) if name == "masks" else paths[0]}
-            self._load(_from_files(replace(loaded.source, **changes), settings))
+            self._load_files(replace(loaded.source, **changes), is_correction=True)
 
         ask_files(
             self.context.window,
@@ -162,19 +197,22 @@ class OpenController:
 def _what_to_ask(paths: tuple[Path, ...]) -> tuple[tuple[Path, VideoInfo] | None, int]:
     """A clip that is too long to load whole, and how many channels there are to choose from."""
     first, *others = list_files(paths)
-    if others or not is_video(first):
+    if others or (format_of(first) and not is_video(first)):
         return None, channel_count([first]) if first.suffix.lower() in (".tif", ".tiff") else 1
     info = probe_video(first)
     is_long = info.frames > _SHORT_CLIP_FRAMES or info.frames * info.shape[0] * info.shape[1] > _SHORT_CLIP_PIXELS
     return ((first, info) if is_long else None), 1
 
 
-def _from_files(source: Source, settings: Settings | None = None) -> Job[Loaded]:
-    burst = yield from open_burst(source)
-    name = (source.paths[0] if len(source.paths) == 1 else source.paths[0].parent).stem
+def _from_files(source: Source) -> Job[Loaded | ChoiceNeeded]:
+    try:
+        burst = yield from open_burst(source)
+    except ChoiceNeeded as choice:
+        return choice
+    name = burst_name(source.paths[0] if len(source.paths) == 1 else source.paths[0].parent)
     # Large frames seldom hold three times their pixels' detail.
-    usual = Settings(zoom=2.0 if burst.shape[0] * burst.shape[1] > 500_000 else 3.0)
-    return Loaded(name, burst, source, settings=settings or usual)
+    usual = Settings(zoom=2.0 if burst.shape[0] * burst.shape[1] > _LARGE_FRAME_PIXELS else 3.0)
+    return Loaded(name, burst, source, settings=usual)
 
 
 def _simulated(scene: Path | None, camera: Camera, seed: int) -> Job[Loaded]:

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 from PySide6.QtCore import QTimer
 
+from srcore.burst import clock_time
 from srcore.estimates import FrameEstimate, Hyperparameters, Registration
 from srcore.geometry import Box, Point
 from srcore.results import Measurement
@@ -17,10 +18,12 @@ from srgui.controllers.running import RunController
 from srgui.engine import Engine, engine_job
 from srgui.layers import Placement
 
-_COLUMNS = ("frame", "weight", "shift x (px)", "shift y (px)", "rotation (°)", "scale", "gain", "note")
+_COLUMNS = ("weight", "shift x (px)", "shift y (px)", "rotation (°)", "scale", "gain", "note")
 
 
 class PlotController:
+    """Keeps the visible panel up to date."""
+
     def __init__(self, context: Context, running: RunController) -> None:
         self.context = context
         self.session = context.session
@@ -66,6 +69,7 @@ class PlotController:
 
     @property
     def is_drawing(self) -> bool:
+        """Whether a panel has yet to catch up."""
         return self._timer.isActive()
 
     def _new_burst(self) -> None:
@@ -85,9 +89,13 @@ class PlotController:
         elif panel is window.explorer:
             self._explore()
         elif panel is window.table:
-            window.table.show_rows(
-                _COLUMNS, len(known.frames) if known else 0, lambda k: _row(known, k) if known else ()
-            )
+            times = session.burst.times if session.loaded else ()
+            columns = ("frame", *["time"] * bool(times), *_COLUMNS)
+
+            def row(k: int) -> tuple[object, ...]:
+                return (k, *map(clock_time, times[k : k + 1]), *_row(known, k)) if known else ()
+
+            window.table.show_rows(columns, len(known.frames) if known else 0, row)
             window.table.selectRow(session.frame)
         elif panel is window.phases and (done := session.registration):
             centre = window.viewer.canvas.visible(Placement(session.burst.shape)).centre
@@ -159,12 +167,11 @@ def _row(known: Registration, k: int) -> tuple[object, ...]:
     frame = known.frames[k]
     centre = known.centre
     if not frame.used:
-        return k, 0, *[""] * 5, frame.reason
+        return 0, *[""] * 5, frame.reason
     x, y = frame.shift(centre)
     xx, _, yy = frame.shift_covariance
     turn = f"{frame.rotation(centre):.3f} ± {frame.rotation_error:.3f}"
     return (
-        k,
         frame.weight,
         f"{x:.3f} ± {xx**0.5:.3f}",
         f"{y:.3f} ± {yy**0.5:.3f}",

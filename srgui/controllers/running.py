@@ -136,6 +136,7 @@ class RunController(QObject):
         self.draft_changed.emit()
 
     def run(self, start: Registration | None = None) -> None:
+        """Register, from earlier estimates if there are any, and then reconstruct."""
         session = self.session
         burst = session.burst
         settings = session.settings
@@ -159,6 +160,7 @@ class RunController(QObject):
         self.lane.start(engine_job(lambda engine: engine.register(burst, settings, start)), registered, record)
 
     def reconstruct(self, as_saved: bool = False) -> None:
+        """From the session's registration. A result that is `as_saved` leaves nothing unsaved."""
         session = self.session
         viewer = self.context.window.viewer
         burst = session.burst
@@ -196,6 +198,7 @@ class RunController(QObject):
         self.lane.start(job, done, tile)
 
     def find_errors(self) -> None:
+        """Add the error map to the result, unless other work is under way."""
         burst = self.session.burst
         result = self.session.result
         if result and result.settings.removes_blur and not result.uncertainty and not self.lane.is_busy:

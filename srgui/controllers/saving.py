@@ -13,6 +13,7 @@ from srcore.io.atomic import check_suffix
 from srcore.io.project import files as projects
 from srcore.io.simulations import save_simulation
 from srcore.io.source import Source, open_burst
+from srcore.io.writers.pictures import suggested_suffix
 from srcore.jobs import Job
 from srcore.levels import Depth
 from srcore.parallel import in_background
@@ -30,6 +31,8 @@ _Button = QMessageBox.StandardButton
 
 
 class SaveController:
+    """Writes in the background, and guards unsaved work."""
+
     def __init__(self, context: Context, running: RunController) -> None:
         self.context = context
         self.session = context.session
@@ -51,6 +54,7 @@ class SaveController:
 
     @property
     def is_writing(self) -> bool:
+        """Whether any write is under way."""
         return any(lane.is_busy for lane in self._lanes)
 
     def unless_unsaved(self, then: Callable[[], object]) -> None:
@@ -72,9 +76,11 @@ class SaveController:
         box.open()
 
     def suggestion(self, ending: str = "") -> Path:
+        """A name without a suffix, in the folder used last."""
         return self.context.folder / ((self.session.loaded.name if self.session.loaded else "srgui") + ending)
 
     def save(self, ask: bool = False, then: Callable[[], object] = lambda: None) -> None:
+        """Asks for a name if there is none yet. `then` runs only once it is saved."""
         if ask or not self.session.project_path:
             ask_destination(
                 self.context.window,
@@ -87,6 +93,7 @@ class SaveController:
             self.save_to(self.session.project_path, then)
 
     def save_to(self, path: Path, then: Callable[[], object] = lambda: None) -> None:
+        """A simulated burst's frames are written beside the project."""
         session = self.session
         viewer = self.context.window.viewer
         loaded = session.loaded
@@ -126,6 +133,7 @@ class SaveController:
         self.start(job(), saved)
 
     def restore_view(self, view: dict[str, Any]) -> None:
+        """From what `save_to` stored."""
         viewer = self.context.window.viewer
         self.session.select(view.get("frame", 0))
         viewer.show_tab(view.get("tab", "Result"))
@@ -155,6 +163,9 @@ class SaveController:
             for s in output.suffixes
             if s not in (".tiff", ".jpeg", ".fit") and not (depth == "float" and s in (".png", ".jpg"))
         ]
+        is_measured = name != "side_by_side" and depth != "8"
+        usual = suggested_suffix(self.session.burst) if is_measured else ".png"
+        suffixes.sort(key=lambda suffix: suffix != usual)
         ask_destination(
             self.context.window,
             f"Export: {output.title.lower()}",
@@ -164,6 +175,7 @@ class SaveController:
         )
 
     def export(self, name: str, path: Path, depth: Depth | None = None) -> None:
+        """Write one of OUTPUTS from the present result."""
         session = self.session
         output = OUTPUTS[name]
         burst = session.burst
@@ -183,7 +195,9 @@ class SaveController:
 
         def written(_: None) -> None:
             self.context.preferences.setValue("folder", str(path.parent))
-            self.context.window.status.show_idle(f"Wrote {path.name}")
+            unused = len(burst) - len(shown.registration.used) if name == "aligned" else 0
+            left_out = f", without the {unused} frames that were not used" if unused else ""
+            self.context.window.status.show_idle(f"Wrote {path.name}{left_out}")
 
         self.start(job(shown), written)
 

@@ -37,6 +37,8 @@ def _thumbnails(burst: Burst) -> Job[None]:
 
 
 class SettingsController:
+    """Keeps the controls and the session's settings in step."""
+
     def __init__(self, context: Context) -> None:
         self.context = context
         self.session = context.session
@@ -80,7 +82,7 @@ class SettingsController:
     def _new_burst(self) -> None:
         burst = self.session.burst
         frames = self.window.frames
-        frames.show_frames(burst.labels, burst.shape)
+        frames.show_frames(burst.labels, burst.times, burst.shape)
 
         def show(progress: Progress) -> None:
             if isinstance(progress, _Thumbnail):
@@ -102,7 +104,7 @@ class SettingsController:
         needs_frames = [f"lab_{name}" for name, experiment in EXPERIMENTS.items() if experiment.needs == "frames"]
         for names, enabled in (
             (["run", "save", "save_as", "fit", "zoom_in", "zoom_out", *needs_frames], loaded),
-            (["copy_command", "masks", "dark", "flat"], loaded and loaded.source),
+            (["copy_command", "masks", "dark", "flat", "bayer"], loaded and loaded.source),
             (["export_depth", *(f"export_{name}" for name in OUTPUTS)], session.result),
             (["undo"], session.can_undo),
             (["redo"], session.can_redo),

@@ -37,6 +37,8 @@ _ZOOM_STEP = 1.5
 
 
 class ViewController:
+    """Has the layer of the present view made, and hands it to the canvas."""
+
     def __init__(self, context: Context, running: RunController) -> None:
         self.context = context
         self.session = context.session
@@ -69,6 +71,7 @@ class ViewController:
     def _new_burst(self) -> None:
         self._levels = self._reference = None
         self.canvas.show_layer(None)
+        self.canvas.set_pixel_aspect(self.session.burst.metadata.pixel_aspect)
         self.viewer.setCurrentIndex(1)
         self.viewer.show_tab("Frame")
         self.canvas.fit(Placement(self.session.burst.shape))
@@ -92,6 +95,7 @@ class ViewController:
             self.session.select(next((k for k in frames if k > self.session.frame), frames[0]))
 
     def refresh(self) -> None:
+        """Abandon what was being made, and show the present view."""
         session = self.session
         mode = self.viewer.mode
         if not session.loaded:

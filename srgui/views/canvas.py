@@ -18,6 +18,7 @@ COLOUR_MAPS = {"Grey": "grey", "Inferno": "inferno", "Viridis": "viridis", "Civi
 
 @cache
 def colour_map(name: str) -> pg.ColorMap:
+    """By pyqtgraph's name, or "grey"."""
     return pg.ColorMap(None, ["black", "white"]) if name == "grey" else pg.colormap.get(name)
 
 
@@ -37,6 +38,8 @@ class _View(pg.ViewBox):
 
 
 class Canvas(pg.GraphicsLayoutWidget):
+    """Draws the visible part of one layer, or of two side by side."""
+
     hovered = Signal(tuple)
 
     def __init__(self) -> None:
@@ -88,23 +91,32 @@ class Canvas(pg.GraphicsLayoutWidget):
             self.bar.getAxis("left").setLabel(layer.label)
         self._schedule()
 
+    def set_pixel_aspect(self, aspect: float) -> None:
+        """Draw pixels so many times wider than high."""
+        self.view.setAspectLocked(True, aspect)
+
     def set_colour_map(self, name: str) -> None:
+        """For grey layers that have none of their own."""
         self._grey_map = name
         self.show_layer(self.layer, self._left)
 
     def set_tool(self, active: bool) -> None:
+        """While a tool is active, the left button drags for it."""
         self.view.has_tool = active
         self.view.setCursor(Qt.CursorShape.CrossCursor if active else Qt.CursorShape.ArrowCursor)
 
     def fit(self, placement: Placement | None = None) -> None:
+        """Show the whole of a placement; by default, the layer's."""
         if placement := placement or (self.layer.placement if self.layer else None):
             self.view.setRange(QRectF(*placement.rectangle(Box.of(placement.shape))), padding=0.02)
 
     def visible(self, placement: Placement) -> Box:
+        """The placement's pixels that are in view."""
         (left, right), (top, bottom) = self.view.viewRange()
         return placement.box_between((left, top), (right, bottom))
 
     def widget_point(self, point: Point) -> Any:
+        """From the view's coordinates to the widget's pixels."""
         return self.mapFromScene(self.view.mapViewToScene(QPointF(*point)))
 
     def _hover(self, position: QPointF) -> None:

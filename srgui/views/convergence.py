@@ -44,6 +44,8 @@ def _draw(curve: pg.PlotCurveItem, x: Array, y: Array) -> None:
 
 
 class Convergence(pg.GraphicsLayoutWidget):
+    """Plots of motion, blur and evidence, iteration by iteration."""
+
     frame_clicked = Signal(int)
 
     def __init__(self) -> None:

@@ -37,12 +37,15 @@ Field = Parameter | Mapping[str, Any] | bool
 
 
 class Dialog(QDialog):
+    """It deletes itself when closed."""
+
     def __init__(self, parent: QWidget, title: str) -> None:
         super().__init__(parent)
         self.setWindowTitle(title)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
 
     def buttons(self, accept: str) -> QDialogButtonBox:
+        """Cancel, and a default button with this text."""
         box = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel, self)
         box.button(QDialogButtonBox.StandardButton.Cancel).setAutoDefault(False)
         box.addButton(accept, QDialogButtonBox.ButtonRole.AcceptRole).setDefault(True)
@@ -65,6 +68,7 @@ class Form(Dialog):
         layout.addRow(self.buttons(accept))
 
     def ask(self, then: Callable[[dict[str, Any]], object]) -> None:
+        """Show it, and hand the values over by name if it is accepted."""
         self.accepted.connect(lambda: then({name: _value_of(editor) for name, editor in self.editors.items()}))
         self.open()
 
@@ -98,12 +102,14 @@ def _file_dialog(parent: QWidget, title: str, start: Path | None, filters: Seque
 
 
 def name_filter(title: str, suffixes: Sequence[str]) -> str:
+    """As Qt's file dialogs take it."""
     return f"{title} ({' '.join('*' + suffix for suffix in suffixes)})"
 
 
 def ask_files(
     parent: QWidget, title: str, start: Path | None, suffixes: Sequence[str], then: Callable[[list[Path]], object]
 ) -> None:
+    """For one or more files that exist."""
     dialog = _file_dialog(parent, title, start, [name_filter("Readable files", suffixes), "All files (*)"])
     dialog.setOption(QFileDialog.Option.HideNameFilterDetails)
     dialog.setFileMode(QFileDialog.FileMode.ExistingFiles)
@@ -112,6 +118,7 @@ def ask_files(
 
 
 def ask_folder(parent: QWidget, title: str, start: Path | None, then: Callable[[Path], object]) -> None:
+    """For one folder that exists."""
     dialog = _file_dialog(parent, title, start, [])
     dialog.setFileMode(QFileDialog.FileMode.Directory)
     dialog.fileSelected.connect(lambda name: then(Path(name)))
@@ -134,6 +141,8 @@ def ask_destination(
 
 
 class FindingsDialog(Dialog):
+    """An experiment's sentence, table, pictures and plots."""
+
     def __init__(self, parent: QWidget, title: str, findings: Findings, save: Callable[[], object]) -> None:
         super().__init__(parent, title)
         self.findings = findings

@@ -10,6 +10,7 @@ from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelInde
 from PySide6.QtGui import QColor, QImage, QPainter, QPixmap
 from PySide6.QtWidgets import QListView, QSlider, QVBoxLayout, QWidget
 
+from srcore.burst import clock_time
 from srcore.estimates import Registration
 from srcore.geometry import Array
 from srcore.settings import Settings
@@ -26,6 +27,7 @@ class _Frames(QAbstractListModel):
     def __init__(self) -> None:
         super().__init__()
         self.labels: Sequence[str] = ()
+        self.times: Sequence[float] = ()
         self.settings = Settings()
         self.estimates: Registration | None = None
         self.reference: int | None = None
@@ -49,7 +51,8 @@ class _Frames(QAbstractListModel):
         k = index.row()
         used, reason = self._state(k)
         if role == Qt.ItemDataRole.DisplayRole:
-            return f"{k}{'  reference' if k == self.reference else ''}\n{reason or self.labels[k]}"
+            time = f"  {clock_time(self.times[k])}" if self.times else ""
+            return f"{k}{time}{'  reference' if k == self.reference else ''}\n{reason or self.labels[k]}"
         if role == Qt.ItemDataRole.CheckStateRole:
             return Qt.CheckState.Checked if used else Qt.CheckState.Unchecked
         if role == Qt.ItemDataRole.ToolTipRole:
@@ -77,6 +80,8 @@ def image_of(pixels: Array) -> QImage:
 
 
 class FrameList(QWidget):
+    """The list, its scrubber and the buttons that choose the reference."""
+
     selected = Signal(int)
 
     def __init__(self) -> None:
@@ -102,8 +107,10 @@ class FrameList(QWidget):
         self.list.selectionModel().currentRowChanged.connect(lambda index, _: self.selected.emit(index.row()))
         self.scrubber.valueChanged.connect(self.selected)
 
-    def show_frames(self, labels: Sequence[str], shape: tuple[int, int]) -> None:
+    def show_frames(self, labels: Sequence[str], times: Sequence[float], shape: tuple[int, int]) -> None:
+        """A new burst. `times` are in seconds, and empty for stills."""
         self.model.beginResetModel()
+        self.model.times = times
         self.model.labels = labels
         self.model.thumbnails = {}
         self.model.estimates = None
@@ -114,6 +121,7 @@ class FrameList(QWidget):
         self.summary.setText(f"{len(labels)} frames of {shape[1]}×{shape[0]}")
 
     def show_state(self, settings: Settings, estimates: Registration | None, reference: int | None) -> None:
+        """Which frames are used, and why not."""
         self.model.settings = settings
         self.model.estimates = estimates
         self.model.reference = reference
@@ -121,6 +129,7 @@ class FrameList(QWidget):
         self.list.viewport().update()
 
     def show_thumbnail(self, k: int, pixels: Array) -> None:
+        """From 8-bit pixels."""
         self.model.thumbnails[k] = pixels
         self.list.update(self.model.index(k))
 

@@ -30,7 +30,12 @@ MENUS: dict[str, list] = {
         ("simulate", "S&imulate a burst…", ""),
         (
             "&Correct the frames",
-            [("masks", "Mask files…", ""), ("dark", "Dark frames…", ""), ("flat", "Flat frames…", "")],
+            [
+                ("masks", "Mask files…", ""),
+                ("dark", "Dark frames…", ""),
+                ("flat", "Flat frames…", ""),
+                ("bayer", "Colour mosaic…", ""),
+            ],
         ),
         None,
         ("save", "&Save project", Key.Save),
@@ -67,6 +72,8 @@ _TOOLBAR = {
 
 
 class MainWindow(QMainWindow):
+    """`commands` has each menu item's action, by the name that it has in MENUS."""
+
     dropped = Signal(list)
     closing = Signal(QCloseEvent)
 

@@ -43,6 +43,8 @@ class _PlotBesideText(QWidget):
 
 
 class Explorer(_PlotBesideText):
+    """The log evidence against one hyperparameter."""
+
     chosen = Signal(str, float)
 
     def __init__(self) -> None:
@@ -79,6 +81,8 @@ class Explorer(_PlotBesideText):
 
 
 class Phases(_PlotBesideText):
+    """Where each frame's samples fall within a pixel."""
+
     def __init__(self) -> None:
         text = (
             "Where each frame's samples fall within the pixel at the middle of the view. "
@@ -100,6 +104,8 @@ class Phases(_PlotBesideText):
 
 
 class Measurements(_PlotBesideText):
+    """The last mean and the last profile."""
+
     def __init__(self) -> None:
         super().__init__("", "value", "distance (output px)")
         self.clear()
@@ -156,6 +162,7 @@ class Table(QTableView):
         self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
 
     def show_rows(self, columns: Sequence[str], count: int, row: Callable[[int], Sequence[object]]) -> None:
+        """`row` is asked only for the rows that are in view."""
         earlier = self.selectionModel()
         self.setModel(rows := _Rows(columns, count, row))
         self._rows = rows

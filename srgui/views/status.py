@@ -7,12 +7,14 @@ import traceback
 
 from PySide6.QtWidgets import QApplication, QFrame, QHBoxLayout, QProgressBar, QSizePolicy, QStatusBar
 
-from srcore.errors import InputError
+from srcore.errors import OUT_OF_MEMORY, InputError, is_out_of_memory
 from srcore.jobs import Progress
 from srgui.views.widgets import button, plain_label
 
 
 class Status(QStatusBar):
+    """The running job's stage and progress, and the value under the pointer."""
+
     def __init__(self) -> None:
         super().__init__()
         self.stage = plain_label()
@@ -28,6 +30,7 @@ class Status(QStatusBar):
         self.show_idle()
 
     def show_progress(self, progress: Progress) -> None:
+        """With the time left, once that can be estimated."""
         if progress.stage != self._began[0] or progress.done < self._began[2]:
             self._began = progress.stage, time.monotonic(), progress.done
         elapsed = time.monotonic() - self._began[1]
@@ -42,6 +45,7 @@ class Status(QStatusBar):
         self.bar.show()
 
     def show_idle(self, text: str = "") -> None:
+        """Hide the bar."""
         self._began = ("", 0.0, 0)
         self.stage.setText(text)
         self.bar.hide()
@@ -64,16 +68,18 @@ class Banner(QFrame):
         self.hide()
 
     def show_message(self, text: str, details: str = "") -> None:
+        """`details` can be copied, and are not shown."""
         self._details = details
         self.text.setText(text)
         self.copy.setVisible(bool(details))
         self.show()
 
     def show_error(self, error: BaseException) -> None:
+        """An unexpected one comes with its traceback as details."""
         if isinstance(error, InputError):
             self.show_message(str(error))
-        elif isinstance(error, MemoryError):
-            self.show_message("There is not enough memory: lower the zoom or choose a region.")
+        elif is_out_of_memory(error):
+            self.show_message(OUT_OF_MEMORY.capitalize() + ".")
         else:
             self.show_message(
                 f"Something unexpected went wrong: {error!r}"[:300], "".join(traceback.format_exception(error))

@@ -25,6 +25,8 @@ _TOOLS = {
 
 
 class Viewer(QStackedWidget):
+    """The canvas with its tabs, modes, tools and note."""
+
     mode_changed = Signal()
     tool_changed = Signal()
 

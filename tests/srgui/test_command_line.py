@@ -1,13 +1,18 @@
 import json
+import os
 import shlex
+import subprocess
+import sys
 from dataclasses import fields
 
+import cv2
 import numpy as np
 import pytest
 import tifffile
 
 from scenes import frames_of, rms, save_frames, shoot
-from srcore import Box, Settings
+from srcore import Box, Settings, pipeline
+from srcore.compiled import kernel
 from srcore.io.source import Source
 from srcore.settings import Nudge, Stroke
 from srgui.cli import options, run
@@ -116,3 +121,66 @@ def test_the_equivalent_command_parses_back(tmp_path):
     run.declare(parser := Parser())
     parsed = parser.parse_args(shlex.split(options.equivalent_command(source, settings))[2:])
     assert (options.source_from(parsed, parsed.inputs), options.settings_from(parsed, Settings())) == (source, settings)
+
+
+@pytest.mark.parametrize("name", ["frame1.png", "cover.png"])
+def test_the_first_match_of_a_wildcard_is_not_taken_for_the_output(srgui, tmp_path, name):
+    first = (tmp_path / "burst/frame1.png").rename(tmp_path / "burst" / name)
+    before = first.read_bytes()
+    rest = "burst/frame2.png burst/frame3.png --method bicubic"
+    status, message = srgui(f"run -o burst/{name} {rest}")
+    assert (status, "one of the burst's frames" in message, first.read_bytes()) == (1, True, before)
+    assert [srgui(f"run -o burst/frame9.png {rest} --zoom 1")[0] for _ in range(2)] == [0, 0]
+
+
+def test_wildcards_are_expanded_in_natural_order(srgui, tmp_path):
+    (tmp_path / "burst/frame1.png").rename(tmp_path / "burst/frame10.png")
+    (tmp_path / "burst").rename(tmp_path / "take [1]")
+    assert srgui("run 'take [1]/*.png' -o a.tif --report a.json --method bicubic")[0] == 0
+    assert json.loads((tmp_path / "a.json").read_text())["inputs"] == [f"frame{k}.png" for k in (2, 3, 4, 5, 10)]
+
+
+def test_a_batch_keeps_the_dots_in_a_name(srgui, tmp_path):
+    (tmp_path / "burst").rename(tmp_path / "2024.01.05")
+    srgui("batch 2024* -o results --method bicubic")
+    assert sorted(path.name for path in (tmp_path / "results").iterdir()) == ["2024.01.05-sr.json", "2024.01.05-sr.tif"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow only Unicode names")
+def test_a_name_that_is_not_utf8_goes_through_reports_and_projects(srgui, tmp_path):
+    (tmp_path / "burst/frame1.png").rename(tmp_path / os.fsdecode(b"burst/caf\xe9.png"))
+    (tmp_path / os.fsdecode(b"burst/d\xe9fect.png")).write_bytes(b"damaged")
+    assert srgui("run burst/* -o a.tif --report a.json --html a.html --save-project a.srgui")[0] == 0
+    assert json.loads((tmp_path / "a.json").read_text())["frames"][0]["label"] == "caf\\xe9.png"
+    assert srgui("run a.srgui -o b.tif --report b.csv")[0] == 0
+
+
+def test_a_project_saved_through_a_link_opens_by_either_way(srgui, tmp_path):
+    (tmp_path / "disk/work").mkdir(parents=True)
+    (tmp_path / "link").symlink_to(tmp_path / "disk/work")
+    srgui("run burst -o a.tif --method bicubic --save-project link/a.srgui")
+    assert [srgui(f"run {folder}/a.srgui -o b.tif") for folder in ("link", "disk/work")] == [(0, "")] * 2
+
+
+def test_running_out_of_memory_in_opencv_is_one_line(srgui, monkeypatch):
+    def too_large(*_, **__):
+        return cv2.resize(np.zeros((2, 2)), (2**29, 2**29))
+
+    monkeypatch.setattr(pipeline, "super_resolve", too_large)
+    for line in ("run burst -o a.tif", "batch burst -o results"):
+        status, message = srgui(line)
+        assert (status, message.count("\n"), "not enough memory" in message) == (1, 1, True)
+
+
+def test_a_console_that_lacks_a_letter_gets_it_spelled_out(srgui, tmp_path):
+    (tmp_path / "burst").rename(tmp_path / "写真")
+    command = [sys.executable, "-m", "srgui", "batch", "写真", "-o", "results", "--method", "bicubic"]
+    done = subprocess.run(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, capture_output=True, check=True)
+    assert b"\\u5199\\u771f-sr.tif" in done.stdout
+
+
+def test_kernels_run_where_no_cache_can_be_written():
+    # numba has nowhere to cache a function that has no file, just as for one in a read-only folder.
+    made = {}
+    exec("def twice(x): return 2 * x", made)
+    assert kernel(made["twice"])(21) == 42

@@ -7,7 +7,7 @@ import pytest
 import tifffile
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QMessageBox
+from PySide6.QtWidgets import QApplication, QFileDialog, QMessageBox
 
 from driving import (
     LEFT,
@@ -23,8 +23,9 @@ from driving import (
     settle,
     wait_until,
 )
+from media import mosaic_of
 from scenes import frames_of, photo, rms, save_clip, save_frames, shoot, texture
-from srcore import Box, Burst, Settings, pipeline
+from srcore import Box, Burst, Metadata, Settings, pipeline
 from srcore.levels import quantised
 from srgui.app import App
 from srgui.cli.main import run_command_line
@@ -99,7 +100,7 @@ def test_the_whole_journey(loaded, tmp_path, monkeypatch):
 
     # The run waits half way, so that the plots are seen to grow however fast it is.
     seen, stage = threading.Event(), pipeline.find_blemishes
-    monkeypatch.setattr(pipeline, "find_blemishes", lambda footage: seen.wait(60) and stage(footage))
+    monkeypatch.setattr(pipeline, "find_blemishes", lambda *given: seen.wait(60) and stage(*given))
     press(app, "run")
     wait_until(lambda: len(window.convergence.width_curve.getData()[0]))
     so_far = len(window.convergence.width_curve.getData()[0])
@@ -365,3 +366,66 @@ def test_linear_light_looks_on_the_screen_as_it_does_in_an_export():
     shades = Layer(light, Placement(light.shape), (0, 65535), gamma=True).shades(Box.of(light.shape), 1)
     np.testing.assert_array_equal(shades, quantised(light, (0, 65535), "8", gamma=True))
     np.testing.assert_allclose(shades, 255 * (light / 65535).clip(0, 1) ** (1 / 2.2), atol=0.51)
+
+
+def test_adding_a_dark_frame_keeps_the_work_unsaved_and_undoable(done, tmp_path):
+    (dark,) = save_frames(tmp_path / "dark", [np.full((48, 56), 5)])
+    done.window.controls.zoom.setValue(2)
+    settle(done)
+    done.session.mark_saved(tmp_path / "work.srgui")
+    done.window.commands["dark"].trigger()
+    name_file(done, dark)
+    settle(done)
+    session = done.session
+    assert (session.loaded.source.dark, session.settings.zoom) == (dark, 2)
+    assert (session.unsaved, session.can_undo, session.project_path) == (True, True, tmp_path / "work.srgui")
+
+
+@pytest.mark.parametrize(
+    ("metadata", "suffix"),
+    [(Metadata(unit="°C"), ".tif"), (Metadata(white=65535), ".tif"), (Metadata(white=255), ".png")],
+)
+def test_measurements_are_exported_in_a_format_that_keeps_them(app, metadata, suffix):
+    app.session.load(
+        Loaded("burst", replace(shoot(frames=2).burst, metadata=metadata), settings=Settings(method="bicubic"))
+    )
+    press(app, "run")
+    settle(app)
+    press(app, "export_output")
+    assert open_dialog(app, QFileDialog).selectedFiles()[0].endswith("burst-sr" + suffix)
+
+
+def test_a_mosaic_asks_for_its_pattern_which_can_be_changed(app, tmp_path):
+    drop(app, *save_frames(tmp_path, [mosaic_of(photo(colour=True)[k : k + 96, :128]) for k in range(3)]))
+    open_dialog(app, Form).accept()
+    settle(app)
+    assert app.session.burst.metadata.bayer == "RGGB"
+    app.window.commands["bayer"].trigger()
+    form = open_dialog(app, Form)
+    choose(form.editors["bayer"], "BGGR")
+    form.accept()
+    settle(app)
+    assert app.session.burst.metadata.bayer == "BGGR"
+
+
+def test_a_hyperstack_asks_for_its_plane(app, tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", np.ones((4, 3, 16, 16), np.uint16), imagej=True, metadata={"axes": "TZYX"})
+    drop(app, tmp_path / "a.tif")
+    form = open_dialog(app, Form)
+    choose(form.editors["plane"], 2)
+    form.accept()
+    settle(app)
+    assert app.session.burst.labels[3] == "a.tif frame 3, plane 2"
+
+
+def test_a_clip_shows_its_times_and_its_true_shape(app):
+    burst = replace(shoot(frames=3).burst, times=(0, 0.5, 61.25), metadata=Metadata(pixel_aspect=2))
+    app.session.load(Loaded("clip", burst))
+    app.window.panels.setCurrentWidget(app.window.table)
+    settle(app)
+    frames = app.window.frames.model
+    table = app.window.table.model()
+    assert "1:01.250" in frames.data(frames.index(2))
+    assert table.data(table.index(2, 1)) == "1:01.250"
+    diagonal = app.window.viewer.canvas.widget_point((40, 40)) - app.window.viewer.canvas.widget_point((0, 0))
+    assert diagonal.x() / diagonal.y() == pytest.approx(2, rel=0.02)

@@ -3,12 +3,31 @@
 import os
 import secrets
 import shutil
+import signal
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from srcore.errors import InputError, SettingsError
+from srcore.io.listing import is_sibling_frame
+
+_unfinished: set[Path] = set()
+
+
+def clean_up_when_terminated() -> None:
+    """Make the signals that end a program remove its unfinished files first. For a program's main thread."""
+
+    def end(number: int, _: object) -> None:
+        for scratch in list(_unfinished):
+            with suppress(OSError):
+                scratch.unlink()
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+
+    for name in ("SIGTERM", "SIGHUP", "SIGBREAK"):
+        if (number := getattr(signal, name, None)) and signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, end)
 
 
 @contextmanager
@@ -39,15 +58,20 @@ def _target(path: Path) -> Path:
 
 
 def check_suffix(path: Path, allowed: tuple[str, ...]) -> str:
+    """The suffix in lower case, which must be one of those allowed."""
     if (suffix := path.suffix.lower()) not in allowed:
         raise SettingsError(f"{path}: this name must end in {' or '.join(allowed)}")
     return suffix
 
 
 def check_not_input(path: Path, inputs: Iterable[Path]) -> None:
+    """Refuse to replace a file that was read, or one that belongs with them."""
+    inputs = list(inputs)
     with writing(path):
         if path.exists() and any(other.exists() and path.samefile(other) for other in inputs):
             raise InputError(f"{path}: this is one of the inputs, which are never overwritten")
+        if is_sibling_frame(path, inputs):
+            raise InputError(f"{path}: this looks like one of the burst's frames, which are never overwritten")
 
 
 def check_destination(path: Path, inputs: Iterable[Path], size: int = 0) -> None:
@@ -68,6 +92,7 @@ def atomic_write(path: Path, inputs: Iterable[Path] = ()) -> Iterator[BinaryIO]:
     with writing(path):
         target = _target(path)
         scratch = _scratch_beside(target)
+        _unfinished.add(scratch)
         try:
             scratch.touch(exist_ok=False)
             with scratch.open("wb") as file:
@@ -79,3 +104,4 @@ def atomic_write(path: Path, inputs: Iterable[Path] = ()) -> Iterator[BinaryIO]:
             scratch.replace(target)
         finally:
             scratch.unlink(missing_ok=True)
+            _unfinished.discard(scratch)

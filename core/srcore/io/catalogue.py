@@ -4,10 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from srcore.burst import Frame, Metadata
-from srcore.errors import InputError
+from srcore.errors import ChoiceNeeded, InputError, printable
 from srcore.geometry import Shape
+from srcore.io.corrections import is_near_in_size
 from srcore.io.formats import read_headers
 from srcore.io.listing import list_files
 from srcore.io.pages import Clip, Page, reading
@@ -15,11 +17,16 @@ from srcore.io.store import failing
 from srcore.io.video import is_video
 from srcore.jobs import Job, Progress
 
+Plane = int | Literal["all"]
+
 _UNREADABLE: Shape = (0, 0)
+_MOST_KINDS = 100  # that are tried as the typical one
 
 
 @dataclass(frozen=True, eq=False)
 class Entry:
+    """One picture of one file."""
+
     path: Path
     label: str
     page: Page
@@ -35,6 +42,7 @@ class Entry:
         return self.page.shape != _UNREADABLE
 
     def decode(self) -> Frame:
+        """Raises an InputError that names the picture if it is damaged."""
         with reading(self.label):
             return self.page.decode()
 
@@ -49,7 +57,10 @@ class Catalogue:
     masks: Sequence[Entry] = ()
 
 
-def catalogue(paths: Sequence[Path], channel: int | None = None) -> Job[Catalogue]:
+def catalogue(
+    paths: Sequence[Path], channel: int | None = None, plane: Plane | None = None, preview: bool = False
+) -> Job[Catalogue]:
+    """The choices are those of a Source."""
     files = list_files(paths)
     if not files:
         raise InputError("there are no frames")
@@ -63,10 +74,11 @@ def catalogue(paths: Sequence[Path], channel: int | None = None) -> Job[Catalogu
             if isinstance(content, Clip):
                 if len(files) == 1:
                     return Catalogue(files, [], content)
-                raise InputError(f"{path.name}: an animation is a burst by itself")
+                raise InputError(f"{path.name}: a clip, an animation or a long stack is a burst by itself")
         except InputError as error:
             content = [Page(_UNREADABLE, failing(error))]
-        entries += _entries(path, content, channel)
+        pages = [page.preview or page for page in content] if preview else content
+        entries += _entries(path, pages, channel, plane)
     masks: list[Entry] = []
     if all(path.is_dir() for path in paths):
         entries = [entry for entry in entries if not entry.page.is_result] or entries
@@ -76,15 +88,28 @@ def catalogue(paths: Sequence[Path], channel: int | None = None) -> Job[Catalogu
     return Catalogue(list(dict.fromkeys(entry.path for entry in entries)), entries, masks=masks)
 
 
-def _entries(path: Path, pages: list[Page], channel: int | None) -> list[Entry]:
+def _entries(path: Path, pages: list[Page], channel: int | None, plane: Plane | None) -> list[Entry]:
     suffix = ""
     if pages[0].channel:
         chosen = (channel or 0, pages[0].channel[1])
         if not (pages := [page for page in pages if page.channel == chosen]):
             raise InputError(f"{path.name}: it has {chosen[1]} channels, so there is no channel {channel}")
         suffix = f", channel {chosen[0]}"
+    if pages[0].plane and plane != "all":
+        count = pages[0].plane[1]
+        if plane is not None:
+            if not (pages := [page for page in pages if page.plane == (plane, count)]):
+                raise InputError(f"{path.name}: it has {count} focal planes, so there is no plane {plane}")
+            suffix += f", plane {plane}"
+        elif pages[0].needs_plane:
+            answers = {f"Plane {k}": k for k in range(count)}
+            question = f"{path.name} has {count} focal planes at each time"
+            raise ChoiceNeeded(question, f"choose one with --plane, from 0 to {count - 1}", "plane", answers)
     numbered = len(pages) > 1
-    return [Entry(path, path.name + (f" frame {k}" if numbered else "") + suffix, page) for k, page in enumerate(pages)]
+    return [
+        Entry(path, printable(path.name) + (f" frame {k}" if numbered else "") + suffix, page)
+        for k, page in enumerate(pages)
+    ]
 
 
 def typical_entry(entries: Sequence[Entry]) -> Entry:
@@ -93,9 +118,16 @@ def typical_entry(entries: Sequence[Entry]) -> Entry:
     if not readable:
         entries[0].decode()  # Raises the reason.
     counts = Counter(entry.kind for entry in readable)
-    return max(readable, key=lambda entry: counts[entry.kind])
+    usual = [kind for kind, _ in counts.most_common(_MOST_KINDS)]
+
+    def following(kind: tuple[Shape, float | None, str | None]) -> int:
+        return sum(n for other, n in counts.items() if other[1:] == kind[1:] and is_near_in_size(other[0], kind[0]))
+
+    best = max(usual, key=following)
+    return next(entry for entry in readable if entry.kind == best)
 
 
 def check_depth(entry: Entry, usual: Metadata) -> None:
+    """Refuse a picture whose values mean something else than the others'."""
     if (entry.page.metadata.white, entry.page.metadata.bayer) != (usual.white, usual.bayer):
         raise InputError(f"{entry.label}: its bit depth or colour layout differs from the other frames'")

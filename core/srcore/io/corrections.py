@@ -10,7 +10,27 @@ from srcore.errors import InputError
 from srcore.geometry import Array, Box, Shape
 from srcore.io.pages import bayer_at
 
-_DEAD_RESPONSE = 0.05
+_DEAD_RESPONSE = 0.05  # of the mean: a pixel that responds less is missing
+_MOST_SIZE_DIFFERENCE = 16  # pixels
+_MOST_SIZE_SHARE = 0.25  # of a side
+
+
+def is_near_in_size(shape: tuple[int, ...], usual: Shape) -> bool:
+    """Whether a frame may be a slightly different crop of what frames of the usual shape show."""
+    pairs = zip(shape[:2], usual, strict=True)
+    return all(abs(own - side) <= min(_MOST_SIZE_DIFFERENCE, _MOST_SIZE_SHARE * side) for own, side in pairs)
+
+
+def _fitted(frame: Frame, shape: Shape) -> Frame:
+    """Cut or padded at the right and the bottom, which keeps every pixel's coordinates. The padding is missing."""
+    if frame.pixels.shape[:2] == shape:
+        return frame
+    whole = Box.of(shape).slices
+    pixels = frame.pixels[whole]
+    valid = np.ones(pixels.shape[:2], bool) if frame.valid is None else frame.valid[whole]
+    padding = [(0, side - own) for side, own in zip(shape, valid.shape, strict=True)]
+    # Reflection keeps a mosaic's colours in step.
+    return Frame(np.pad(pixels, padding + [(0, 0)] * (pixels.ndim - 2), "reflect"), np.pad(valid, padding))
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,12 +78,14 @@ class Corrections:
             if calibration:
                 self.check_size(calibration.path.name, calibration.pixels.shape)
 
-    def check_size(self, name: str, shape: tuple[int, ...]) -> None:
-        if shape[:2] != self.shape:
+    def check_size(self, name: str, shape: tuple[int, ...], exact: bool = True) -> None:
+        """Refuse a picture of another size than the frames or, unless `exact`, of a size far from theirs."""
+        if shape[:2] != self.shape and (exact or not is_near_in_size(shape, self.shape)):
             raise InputError(f"{name}: it is {shape[1]}x{shape[0]}, but the frames are {self.shape[1]}x{self.shape[0]}")
 
     @property
     def corrected_metadata(self) -> Metadata:
+        """With the mosaic as it lies in the crop."""
         metadata = self.metadata
         if metadata.bayer:
             metadata = replace(metadata, bayer=bayer_at(metadata.bayer, self.crop.x, self.crop.y))
@@ -71,10 +93,13 @@ class Corrections:
 
     def apply(self, label: str, frame: Frame, mask: Array | None) -> Frame:
         """Grey stored as three equal channels comes out as grey."""
-        self.check_size(label, frame.pixels.shape)
+        self.check_size(label, frame.pixels.shape, exact=False)
+        frame = _fitted(frame, self.shape)
         pixels = frame.pixels
         valid = frame.valid
         if mask is not None:
+            mask = _fitted(Frame(mask, mask), self.shape).valid
+            assert mask is not None
             valid = mask if valid is None else valid & mask
         if self.dark or self.response:
             pixels = self._calibrated(pixels)

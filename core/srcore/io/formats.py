@@ -21,13 +21,20 @@ class Format:
     suffixes: str
 
 
+_VIDEO = Format(
+    "video",
+    "video",
+    ".mp4 .m4v .mov .mkv .webm .avi .mts .m2ts .ts .mpg .mpeg .m2v .vob .wmv .asf .flv .3gp .dv .dav "
+    ".h264 .264 .avc .h265 .265 .hevc .mjpeg .mjpg",
+)
 FORMATS = (
     Format("stills", "picture", ".png .apng .jpg .jpeg .jpe .jfif .mpo .bmp .webp .gif .pnm .pbm .pgm .ppm"),
     Format("tiff", "picture", ".tif .tiff .btf"),
     Format("heic", "picture", ".heic .heif .hif"),
     Format("fits", "science", ".fits .fit .fts"),
     Format("raw", "raw", ".dng .cr2 .cr3 .nef .nrw .arw .orf .rw2 .raf .pef .srw"),
-    Format("video", "video", ".mp4 .m4v .mov .mkv .webm .avi .mts .m2ts .ts .mpg .mpeg .vob .wmv .3gp .dv .ser"),
+    _VIDEO,
+    Format("ser", "video", ".ser"),
     Format("npy", "array", ".npy"),
     Format("mat", "array", ".mat"),
     Format("csv_grid", "grid", ".csv .tsv"),
@@ -37,10 +44,12 @@ READABLE_SUFFIXES = tuple(FORMAT_OF_SUFFIX)
 
 
 def format_of(path: Path) -> Format | None:
+    """What the suffix names, if anything."""
     return FORMAT_OF_SUFFIX.get(path.suffix.lower())
 
 
 def require_extra(extra: str, path: Path) -> None:
+    """Raise with the install command if an optional package is missing."""
     if extra in EXTRAS and not find_spec(EXTRAS[extra]):
         raise InputError(
             f"{path.name}: this format needs the {extra} extra: pip install {EXTRAS[extra].replace('_', '-')}"
@@ -49,8 +58,7 @@ def require_extra(extra: str, path: Path) -> None:
 
 def read_headers(path: Path) -> list[Page] | Clip:
     """What a file holds, without decoding more than is needed to tell."""
-    if not (entry := format_of(path)):
-        raise InputError(f"{path.name}: srgui does not read {path.suffix or 'suffix-less'} files")
+    entry = format_of(path) or _VIDEO  # Recorders give their streams any suffix.
     require_extra(entry.reader, path)
     reader = import_module(f"srcore.io.readers.{entry.reader}")
     with reading(path.name):

@@ -5,9 +5,11 @@ from srcore.geometry import Shape
 
 MOST_FRAME_PIXELS = 300_000_000
 MOST_FRAMES = 10_000
+MOST_TIFF_PAGES = 500_000  # each is listed, whether or not it is chosen
 
 
 def check_frame_size(name: str, shape: Shape) -> None:
+    """Refuse a frame that is empty or too large."""
     height, width = shape
     if not height * width:
         raise InputError(f"{name}: the picture is empty")
@@ -18,5 +20,12 @@ def check_frame_size(name: str, shape: Shape) -> None:
 
 
 def check_frame_count(name: str, count: int) -> None:
+    """Refuse a burst of too many frames."""
     if count > MOST_FRAMES:
         raise InputError(f"{name}: {count} frames are over the limit of {MOST_FRAMES}: choose a first and a last frame")
+
+
+def check_page_count(name: str, count: int) -> None:
+    """Refuse a TIFF file of too many pictures."""
+    if count > MOST_TIFF_PAGES:
+        raise InputError(f"{name}: {count} pages are over the limit of {MOST_TIFF_PAGES} in one TIFF file")

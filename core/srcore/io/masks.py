@@ -10,7 +10,7 @@ import numpy as np
 from srcore.errors import InputError
 from srcore.geometry import Array
 from srcore.io.catalogue import Catalogue, Entry, catalogue, typical_entry
-from srcore.io.corrections import Corrections
+from srcore.io.corrections import Corrections, is_near_in_size
 from srcore.jobs import Job
 
 
@@ -23,6 +23,7 @@ class Masks:
     each: dict[int, Entry] = field(default_factory=dict)
 
     def of(self, k: int) -> Array | None:
+        """False where frame k is missing."""
         return _kept(self.each[k]) if k in self.each else self.shared
 
     def note(self, k: int) -> str:
@@ -44,7 +45,7 @@ def given_masks(paths: Sequence[Path], chosen: range, count: int, corrections: C
     if len(masks) not in (1, len(chosen), count):
         raise InputError(f"{paths[0].name}: there are {len(masks)} masks for {len(chosen)} frames")
     for mask in masks:
-        corrections.check_size(mask.label, typical_entry([mask]).page.shape)
+        corrections.check_size(mask.label, typical_entry([mask]).page.shape, exact=len(masks) == 1)
     if len(masks) > 1:
         numbers = range(count) if len(masks) == count else chosen
         return Masks(found.files, each=dict(zip(numbers, masks, strict=True)))
@@ -58,8 +59,8 @@ def folder_masks(found: Catalogue) -> Masks:
     if not found.masks:
         return Masks()
     shape = typical_entry(found.entries).page.shape
-    frames = {k: _number(entry) for k, entry in enumerate(found.entries) if entry.page.shape == shape}
-    masks = [mask for mask in found.masks if mask.page.shape == shape]
+    frames = {k: _number(entry) for k, entry in enumerate(found.entries) if is_near_in_size(entry.page.shape, shape)}
+    masks = [mask for mask in found.masks if is_near_in_size(mask.page.shape, shape)]
     if [_number(mask) for mask in masks] != list(frames.values()):
         return Masks()
     # Mostly black ones mark something else, such as the clouds instead of the clear sky.

@@ -18,10 +18,12 @@ class _Stored(msgspec.Struct):
 
 
 def encode_potential(potential: ScaleMixture) -> bytes:
+    """The content of its file."""
     return msgspec.json.format(msgspec.json.encode(_Stored(1, potential.components)))
 
 
 def load_potential(path: Path) -> ScaleMixture:
+    """Raises an InputError for any other kind of file."""
     try:
         return ScaleMixture(msgspec.json.decode(path.read_bytes(), type=_Stored).components)
     except OSError as error:

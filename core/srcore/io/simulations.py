@@ -16,6 +16,7 @@ from srcore.simulate import Simulation
 
 
 def read_scene(path: Path) -> Job[Array]:
+    """A file's first picture, as grey or RGB in its own units."""
     burst = yield from open_burst(Source((path,), last=0))
     return viewable(burst.read(0).pixels, burst.metadata)
 

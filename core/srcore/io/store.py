@@ -33,6 +33,7 @@ class FrameStore:
             )
 
     def keep(self, frame: Frame) -> Callable[[], Frame]:
+        """Returns the function that gives the frame back."""
         pixels = self._keep_array(frame.pixels)
         valid = None if frame.valid is None else self._keep_array(frame.valid)
         return lambda: Frame(pixels(), valid() if valid else None)

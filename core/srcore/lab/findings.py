@@ -23,12 +23,15 @@ class Figure:
 
     @property
     def shown_levels(self) -> Levels:
+        """The values that become black and white."""
         low, high = self.levels or (float(self.image.min()), float(self.image.max()))
         return low, high if high > low else low + 1
 
 
 @dataclass(frozen=True, eq=False)
 class Findings:
+    """A sentence, with any of a table, pictures and plots."""
+
     summary: str
     columns: Sequence[str] = ()
     rows: Sequence[Sequence[object]] = ()
@@ -36,6 +39,7 @@ class Findings:
     charts: Sequence[Chart] = ()
 
     def html(self, title: str) -> bytes:
+        """A self-contained page, in UTF-8."""
         figures = (markup.figure(figure.image, figure.shown_levels, figure.caption) for figure in self.figures)
         charts = [svg(self.charts)] if self.charts else []
         return markup.document(
@@ -43,11 +47,13 @@ class Findings:
         )
 
     def text(self) -> str:
+        """The sentence and the table, for a terminal."""
         cells = [[markup.cell_text(cell) for cell in row] for row in (self.columns, *self.rows)]
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
         return "\n".join([self.summary, *("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells if row)])
 
 
 def psnr(image: Array, truth: Array, peak: float, border: int = 0) -> float:
+    """In dB, without `border` pixels at each edge. `peak` is in the pictures' units."""
     inner = (slice(border, -border or None),) * 2
     return float(10 * np.log10(peak**2 / np.mean((image[inner].astype(float) - truth[inner]) ** 2)))

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import msgspec
 import numpy as np
 
 from srcore.burst import Burst
+from srcore.errors import printable
 from srcore.estimates import FrameEstimate
 from srcore.geometry import Point
 from srcore.io.atomic import atomic_write, check_suffix
@@ -18,20 +20,22 @@ ESTIMATE_SUFFIXES = (".csv", ".json")
 _MATRIX_COLUMNS = [f"m{row}{column}" for row in range(3) for column in range(3)]
 _COLUMNS = ["frame", "label", "used", "weight", "reason", "shift_x", "shift_x_error", "shift_y", "shift_y_error"]
 _COLUMNS += ["shift_xy_covariance", "rotation", "rotation_error", "scale", "gain", "offset", *_MATRIX_COLUMNS]
-_COLUMNS += ["reference", "psf_sigma", "psf_sigma_error"]
+_COLUMNS += ["reference", "psf_sigma", "psf_sigma_error", "time"]
 
 
 def program_version() -> str:
+    """Of the installed package."""
     from importlib.metadata import version
 
     return version("srgui")
 
 
 def frame_records(burst: Burst, result: Result) -> list[dict[str, Any]]:
-    """Shifts are in input pixels at the registration's centre; rotations are in degrees."""
+    """Shifts are in input pixels at the registration's centre; rotations are in degrees, times in seconds."""
     registration = result.registration
     return [
         {"frame": k, "label": label, "used": bool(frame.used), "weight": float(frame.weight), "reason": frame.reason}
+        | {"time": burst.times[k] if burst.times else None}
         | (_motion(frame, registration.centre) if frame.used else {})
         for k, (label, frame) in enumerate(zip(burst.labels, registration.frames, strict=True))
     ]
@@ -56,10 +60,12 @@ def _motion(frame: FrameEstimate, centre: Point) -> dict[str, Any]:
 
 
 def summary(burst: Burst, result: Result) -> dict[str, Any]:
+    """The whole of the JSON document."""
     registration = result.registration
+    prior_file = result.settings.prior_file
     return {
         "version": program_version(),
-        "inputs": [path.name for path in burst.paths],
+        "inputs": [printable(path.name) for path in burst.paths],
         "zoom": result.settings.zoom,
         "output_shape": result.grid.shape,
         "output_matrix": result.grid.matrix,
@@ -75,7 +81,9 @@ def summary(burst: Burst, result: Result) -> dict[str, Any]:
         "log_evidence": registration.log_evidence,
         "patches": registration.patches,
         "verdict": result.verdict,
-        "settings": result.settings,
+        "settings": replace(result.settings, prior_file=prior_file and printable(prior_file)),
+        "notes": burst.notes,
+        "pixel_aspect": burst.metadata.pixel_aspect,
         "frames": frame_records(burst, result),
     }
 

@@ -5,35 +5,47 @@ from pathlib import Path
 
 import numpy as np
 
-from srcore.burst import Burst
+from srcore.burst import Burst, clock_time
 from srcore.inference.reconstruct.bicubic import enlarge
 from srcore.io.atomic import atomic_write
 from srcore.io.project.files import sha256
-from srcore.levels import export_levels
+from srcore.levels import as_viewed, viewing_levels
 from srcore.reports.estimates import frame_records, program_version
 from srcore.reports.markup import document, figure, heading, paragraph, table
 from srcore.reports.plots import run_charts, svg
 from srcore.results import Result
 from srcore.trace import Trace
 
-_FRAME_COLUMNS = ("frame", "label", "weight", "shift_x", "shift_y", "rotation", "gain", "reason")
+_FRAME_COLUMNS = ("frame", "label", "time", "weight", "shift_x", "shift_y", "rotation", "gain", "reason")
+_SIGMA_QUANTILE = 0.995  # shown as white
 
 
 def write_report(path: Path, burst: Burst, result: Result, trace: Trace | None = None) -> None:
+    """Pictures, estimates, settings and the inputs' hashes, with no link to anything else."""
     registration = result.registration
-    coded = not burst.metadata.linear
-    levels = export_levels(result.image, burst.metadata, "8")
-    unit = burst.metadata.unit or "input units"
+    metadata = burst.metadata
+    coded = not metadata.linear
+    before = as_viewed(enlarge(burst, result.grid, registration.reference), metadata)
+    after = as_viewed(result.image, metadata)
+    levels = viewing_levels(after, metadata.white, metadata.linear)
+    unit = metadata.unit or "input units"
     parts = [
         paragraph(result.verdict.sentence if result.verdict else f"Method: {result.settings.method}."),
-        figure(enlarge(burst, result.grid, registration.reference), levels, "Before: the reference, bicubic", coded),
-        figure(result.image, levels, f"After: {len(registration.used)} of {len(burst)} frames", coded),
+        *(paragraph(f"Note: {note}.") for note in burst.notes),
+        figure(before, levels, "Before: the reference, bicubic", coded),
+        figure(after, levels, f"After: {len(registration.used)} of {len(burst)} frames", coded),
+        paragraph(f"Black is {levels[0]:.6g} and white is {levels[1]:.6g} {unit}."),
     ]
     if errors := result.uncertainty:
-        sigma = np.atleast_3d(errors.sigma).mean(-1)
-        top = float(np.quantile(sigma[::3, ::3], 0.995)) or 1.0
+        sigma = as_viewed(np.atleast_3d(errors.sigma).mean(-1), metadata)
+        measured = as_viewed(errors.measured, metadata)
+        top = float(np.quantile(sigma[::3, ::3], _SIGMA_QUANTILE)) or 1.0
         parts.append(figure(sigma, (0, top), f"Standard deviation: black is 0, white is {top:.3g} {unit}"))
-        parts.append(figure(errors.measured, (0, 1), "Fine detail: white is measured, black is assumed"))
+        parts.append(figure(measured, (0, 1), "Fine detail: white is measured, black is assumed"))
+    records = frame_records(burst, result)
+    for record, time in zip(records, burst.times, strict=False):
+        record["time"] = clock_time(time)
+    columns = [name for name in _FRAME_COLUMNS if burst.times or name != "time"]
     values = asdict(registration.values)
     deviations = asdict(registration.errors)
     settings = {
@@ -49,10 +61,7 @@ def write_report(path: Path, burst: Burst, result: Result, trace: Trace | None =
         table(("name", "value", "±"), [(name, float(values[name]), float(deviations[name])) for name in values]),
         svg(run_charts(registration, trace)),
         heading("Frames"),
-        table(
-            _FRAME_COLUMNS,
-            ([record.get(name, "") for name in _FRAME_COLUMNS] for record in frame_records(burst, result)),
-        ),
+        table(columns, ([record.get(name, "") for name in columns] for record in records)),
         heading("Settings"),
         table(
             ("name", "value"),

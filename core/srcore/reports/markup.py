@@ -7,6 +7,7 @@ from html import escape
 import cv2
 import imagecodecs
 
+from srcore.errors import printable
 from srcore.geometry import Array
 from srcore.levels import Levels, quantised
 
@@ -20,23 +21,29 @@ img { width: 100%; image-rendering: pixelated } svg { max-width: 100% }
 
 
 def document(title: str, parts: Iterable[str]) -> bytes:
+    """The whole page, in UTF-8, from parts that are HTML already."""
     head = f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{escape(title)}</title><style>{_STYLE}</style>'
-    return "\n".join([head, f"<h1>{escape(title)}</h1>", *parts, "</html>"]).encode(errors="replace")
+    return printable("\n".join([head, f"<h1>{escape(title)}</h1>", *parts, "</html>"])).encode()
 
 
 def heading(text: str) -> str:
+    """Of a section."""
     return f"<h2>{escape(text)}</h2>"
 
 
 def paragraph(text: str) -> str:
+    """Of plain text."""
     return f"<p>{escape(text)}</p>"
 
 
 def cell_text(cell: object) -> str:
+    """Floats have four significant digits. This is plain text, not yet escaped."""
     return f"{cell:.4g}" if isinstance(cell, float) else str(cell)
 
 
 def table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """With a row of column names."""
+
     def row(cells: Sequence[object], tag: str) -> str:
         return "<tr>" + "".join(f"<{tag}>{escape(cell_text(cell))}</{tag}>" for cell in cells) + "</tr>"
 
@@ -44,6 +51,7 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 
 def figure(image: Array, levels: Levels, caption: str, gamma_coded: bool = True) -> str:
+    """An embedded 8-bit picture, shrunk if it is large. Linear light is not `gamma_coded`."""
     if (shrink := _LONGEST_SIDE / max(image.shape[:2])) < 1:
         size = tuple(max(round(side * shrink), 1) for side in image.shape[1::-1])
         image = cv2.resize(image, size, interpolation=cv2.INTER_AREA)

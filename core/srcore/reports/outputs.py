@@ -8,10 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from srcore.burst import Burst, Metadata
+from srcore.burst import Burst, Coordinates
 from srcore.errors import SettingsError
 from srcore.geometry import Grid
 from srcore.io.atomic import atomic_write, check_destination, check_suffix
+from srcore.io.coordinates import on_grid
 from srcore.io.writers.encoders import WRITERS
 from srcore.io.writers.pictures import check_image, write_image
 from srcore.levels import Depth
@@ -33,6 +34,8 @@ class Run:
 
 @dataclass(frozen=True)
 class Output:
+    """One kind of file. The first of its `suffixes` is the usual one."""
+
     title: str
     suffixes: tuple[str, ...]
     write: Callable[[Path, Run], None]
@@ -46,8 +49,14 @@ class Output:
             check_destination(path, burst.paths)
 
 
+def _coordinates(run: Run) -> Coordinates | None:
+    """The reference frame's, for the result's pixels."""
+    own = run.burst.coordinates[run.result.registration.reference] if run.burst.coordinates else None
+    return own and on_grid(own, run.result.grid, run.burst.metadata.bottom_up)
+
+
 def _picture(path: Path, run: Run) -> None:
-    write_image(path, run.result.image, run.burst, run.result.grid.zoom, run.depth)
+    write_image(path, run.result.image, run.burst, run.result.grid.zoom, run.depth, coordinates=_coordinates(run))
 
 
 def _errors(run: Run) -> Uncertainty:
@@ -57,22 +66,24 @@ def _errors(run: Run) -> Uncertainty:
 
 
 def _sigma(path: Path, run: Run) -> None:
-    write_image(path, _errors(run).sigma, run.burst, run.result.grid.zoom, "float")
+    write_image(path, _errors(run).sigma, run.burst, run.result.grid.zoom, "float", coordinates=_coordinates(run))
 
 
 def _measured(path: Path, run: Run) -> None:
-    write_image(path, _errors(run).measured, replace(run.burst, metadata=Metadata()), 1, "float")
+    shares = replace(run.burst, metadata=replace(run.burst.metadata, unit="", icc_profile=None))
+    write_image(path, _errors(run).measured, shares, run.result.grid.zoom, "float", coordinates=_coordinates(run))
 
 
 def _side_by_side(path: Path, run: Run) -> None:
     from srcore.inference.reconstruct.bicubic import enlarge
 
     before = enlarge(run.burst, run.result.grid, run.result.registration.reference)
-    write_image(path, np.hstack([before, run.result.image]), run.burst, run.result.grid.zoom, run.depth)
+    both = np.hstack([before, run.result.image])
+    write_image(path, both, run.burst, run.result.grid.zoom, run.depth, for_the_eye=True)
 
 
 def _aligned(path: Path, run: Run) -> None:
-    """One picture per used frame, at the frames' own resolution."""
+    """One picture per used frame, at the frames' own resolution. In a video, a picture stays over a gap."""
     from srcore.inference.diagnostics.inspection import aligned_frame
     from srcore.io.writers.sequences import sequence_writer
 
@@ -81,7 +92,7 @@ def _aligned(path: Path, run: Run) -> None:
     with sequence_writer(path, run.burst, 1) as write:
         for k in registration.used:
             checkpoint()
-            write(aligned_frame(run.burst, registration, k, grid))
+            write(aligned_frame(run.burst, registration, k, grid), k)
 
 
 def _plots(path: Path, run: Run) -> None:

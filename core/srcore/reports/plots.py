@@ -33,12 +33,15 @@ class Series:
 
     @property
     def points(self) -> Array:
+        """(n, 2), without those that are not finite."""
         points = np.column_stack([np.asarray(self.x, float), np.asarray(self.y, float)])
         return points[np.isfinite(points).all(1)]
 
 
 @dataclass(frozen=True, eq=False)
 class Chart:
+    """One plot. `boundaries` are the x values at which vertical lines are drawn."""
+
     title: str
     x_label: str
     y_label: str
@@ -94,6 +97,7 @@ def _drawn(chart: Chart) -> str:
 
 
 def svg(charts: Sequence[Chart], columns: int = 2) -> str:
+    """One picture that holds the charts in rows."""
     width, height = _WIDTH * min(columns, len(charts)), _HEIGHT * -(-len(charts) // columns)
     groups = (
         f'<g transform="translate({n % columns * _WIDTH} {n // columns * _HEIGHT})">{_drawn(chart)}</g>'

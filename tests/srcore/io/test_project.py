@@ -1,5 +1,6 @@
 import base64
 import dataclasses
+import hashlib
 import json
 import shutil
 import typing
@@ -10,12 +11,13 @@ import pytest
 import tifffile
 
 import srcore
-from scenes import frames_of, rms, save_frames, shoot, solve
+from media import encode, mosaic_of, numbered, numbers_in
+from scenes import frames_of, photo, rms, save_frames, shoot, solve
 from srcore import Box, InputError, pipeline
 from srcore.estimates import Registration
 from srcore.inference.reconstruct.bicubic import enlarge
 from srcore.io.project.arrays import StoredArray
-from srcore.io.project.files import Project, open_project, read_project, save_project
+from srcore.io.project.files import Project, open_project, read_project, save_project, sha256
 from srcore.io.project.schema import StoredRegistration, StoredSettings
 from srcore.io.project.stored_source import StoredSource
 from srcore.io.source import Source
@@ -128,3 +130,54 @@ def test_a_damaged_project_is_unchanged_or_ends_in_a_clear_error(tmp_path):
             refused += 1
             assert str(error).startswith("a.srgui: ")
     assert refused > 200
+
+
+def as_version_1(folder, source, settings):
+    """Opens a project as release 0.1.0 would have saved it, with estimates for its eight frames."""
+    document = json.loads((VERSION_1 / "project.srgui").read_text())
+    project = document["project"]
+    project["source"] |= source
+    project["settings"] |= settings
+    project["hashes"] = {name: sha256(folder / name) for name in source["paths"]}
+    document["checksum"] = hashlib.sha256(json.dumps(project, separators=(",", ":")).encode()).hexdigest()
+    (folder / "old.srgui").write_text(json.dumps(document))
+    project, burst, changed = finish(open_project(folder / "old.srgui"))
+    assert not changed
+    return project, burst
+
+
+def test_a_version_1_project_keeps_its_frames_of_an_uneven_clip(tmp_path):
+    encode(tmp_path / "a.mp4", numbered(60), times=[20 * k if k < 30 else 600 + 60 * (k - 30) for k in range(60)])
+    project, burst = as_version_1(tmp_path, {"paths": ["a.mp4"], "first": 10, "last": 17}, {})
+    # That release took frame 10 to be the one at ten times the mean period.
+    assert (numbers_in(burst), project.source.first) == (list(range(19, 27)), 19)
+    assert project.registration
+    assert not burst.notes
+
+
+def test_a_version_1_project_of_a_mirrored_clip_keeps_its_places_and_estimates_afresh(tmp_path):
+    frames = [photo()[k : k + 32, :48].astype(np.uint8) for k in range(8)]
+    flip = (1 << 16, 0, 0, 0, -1 << 16, 0, 0, 0, 1 << 30)
+    encode(tmp_path / "a.mp4", frames, options={"crf": "0"}, prepare=lambda stream: stream.set_display_matrix(flip))
+    source = {"paths": ["a.mp4"], "crop": {"x": 2, "y": 2, "width": 40, "height": 24}}
+    project, burst = as_version_1(tmp_path, source, {"region": {"x": 4, "y": 1, "width": 20, "height": 10}})
+    np.testing.assert_allclose(burst.read(0).pixels[project.settings.region.slices], frames[0][12:2:-1, 6:26], atol=2)
+    assert (project.registration, project.settings.zoom, project.settings.nudges[0].dy) == (None, 2.5, 0.5)
+    assert "estimated afresh" in burst.notes[0]
+
+
+def test_a_version_1_project_keeps_the_fields_that_it_named(tmp_path):
+    fields = numbered(8, 576, 720)
+    woven = fields[0::2].copy()
+    woven[:, 0::2] = fields[1::2, 0::2]
+    encode(tmp_path / "a.dv", woven, "dvvideo", filters=("setfield", "bff"))
+    project, burst = as_version_1(tmp_path, {"paths": ["a.dv"]}, {})
+    assert burst.read(project.settings.reference).valid[0, 0]  # That release put the top field first.
+    assert (project.settings.excluded, project.registration) == ((7,), None)
+
+
+def test_a_version_1_project_is_not_asked_for_a_plane_or_a_mosaic(tmp_path):
+    stack = np.tile(mosaic_of(photo(colour=True)[:64, :64]).astype(np.uint8), (4, 2, 1, 1))
+    tifffile.imwrite(tmp_path / "a.tif", stack, imagej=True, metadata={"axes": "TZYX"})
+    project, burst = as_version_1(tmp_path, {"paths": ["a.tif"]}, {})
+    assert (len(burst), burst.colour, bool(project.registration)) == (8, False, True)

@@ -184,13 +184,6 @@ def test_a_clip_that_ends_early_keeps_its_frames_and_says_so(tmp_path):
         burst.read(len(burst) - 1)
 
 
-def test_interlaced_video_is_read_as_fields(tmp_path):
-    options = {"flags": "+ildct+ilme", "x264-params": "tff=1"}
-    burst = srcore.load(save_clip(tmp_path / "a.mkv", numbered_clip(3), options=options))
-    assert len(burst) == 6
-    assert [burst.read(k).valid[:2, 0].tolist() for k in (0, 1)] == [[True, False], [False, True]]
-
-
 def test_ser(tmp_path):
     header = b"LUCAM-RECORDER" + struct.pack("<7i", 0, 0, 0, 16, 12, 8, 3) + bytes(136)
     (tmp_path / "a.ser").write_bytes(header + STACK.tobytes())

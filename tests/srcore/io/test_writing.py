@@ -2,6 +2,8 @@ import csv
 import errno
 import json
 import os
+import re
+import signal
 import subprocess
 import sys
 from dataclasses import replace
@@ -139,3 +141,41 @@ def test_aligned_frames_plots_and_the_side_by_side_picture(tmp_path, run):
     assert len(ElementTree.parse(tmp_path / "a.svg").findall(".//{*}circle")) == 8
     np.testing.assert_array_equal(tifffile.imread(tmp_path / "b.tif")[:, 168:], run.result.image)
     np.testing.assert_array_equal(tifffile.imread(tmp_path / "c.tif"), run.result.uncertainty.sigma)
+
+
+@pytest.mark.parametrize(
+    ("name", "depth"), [("a.png", None), ("a.png", "8"), ("a.jpg", None), ("a.tif", "16"), ("a.fits", "16")]
+)
+def test_a_stretch_is_recorded_in_the_file(tmp_path, name, depth):
+    degrees = np.linspace(-4, 37, 32 * 32, dtype=np.float32).reshape(32, 32)
+    write_image(tmp_path / name, degrees, Burst.from_arrays([degrees], Metadata(unit="°C")), 1, depth)
+    formula = re.search(rb"value = (\S+) \+ (\S+) \* \(stored / (\d+)\) deg C", (tmp_path / name).read_bytes())
+    low, span, top = map(float, formula.groups())
+    stored = srcore.load(tmp_path / name).read(0).pixels
+    np.testing.assert_allclose(low + span * (stored / top), degrees, atol=2 * span / top)
+
+
+@pytest.mark.parametrize(
+    "metadata", [Metadata(white=65535), Metadata(white=65535, bayer="RGGB"), Metadata(white=65535, linear=True)]
+)
+@pytest.mark.parametrize(("kind", "name"), [("side_by_side", "a.png"), ("output", "a.jpg"), ("aligned", "a.mp4")])
+def test_dim_frames_are_not_black_in_pictures_for_the_eye(tmp_path, metadata, kind, name):
+    burst = Burst.from_arrays([(photo() + 40).astype(np.uint16)], metadata)
+    OUTPUTS[kind].write(tmp_path / name, Run(burst, srcore.super_resolve(burst, srcore.Settings(1, "bicubic"))))
+    written = srcore.load(tmp_path / name)
+    assert written.read(0).pixels.mean() > 0.25 * written.metadata.white
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows ends a process without a signal")
+def test_a_terminated_write_leaves_nothing(tmp_path):
+    code = """if True:
+        import pathlib, signal, sys, srgui.cli.main as cli, srgui.__main__ as program
+        from srcore.io.atomic import atomic_write
+        def write(_):
+            with atomic_write(pathlib.Path(sys.argv[1])):
+                signal.raise_signal(signal.SIGTERM)
+        cli.run_command_line = write
+        program.main()
+    """
+    assert subprocess.run([sys.executable, "-c", code, tmp_path / "a.tif"], check=False).returncode == -signal.SIGTERM
+    assert not list(tmp_path.iterdir())

@@ -4,38 +4,31 @@ from __future__ import annotations
 
 import hashlib
 import os
+import re
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from srcore.burst import Burst
-from srcore.errors import InputError
+from srcore.errors import InputError, printable
 from srcore.estimates import Registration
 from srcore.io.atomic import atomic_write
 from srcore.io.pages import reading
 from srcore.io.project.migrations import from_version_1
+from srcore.io.project.project import Project
 from srcore.io.project.schema import StoredRegistration, StoredSettings, from_stored, to_stored
 from srcore.io.project.stored_source import StoredSource
-from srcore.io.source import Source, open_burst
+from srcore.io.project.version_1_frames import reopened
+from srcore.io.source import open_burst
 from srcore.jobs import Job, Progress
 from srcore.settings import Settings
 
 SUFFIX = ".srgui"
 VERSION = 2
-
-
-@dataclass(frozen=True, eq=False)
-class Project:
-    """`view` is the window's own state. `hashes` has the SHA-256 of each file read, by its path."""
-
-    source: Source
-    settings: Settings
-    registration: Registration | None = None
-    view: dict[str, Any] = field(default_factory=dict)
-    hashes: dict[str, str] = field(default_factory=dict)
 
 
 class _StoredProject(msgspec.Struct):
@@ -55,6 +48,7 @@ class _Envelope(msgspec.Struct):
 
 
 def sha256(path: Path) -> str:
+    """Of the file's content, in hex."""
     with reading(path.name), path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -67,7 +61,7 @@ def _hashed(files: list[Path]) -> Job[dict[str, str]]:
     hashes: dict[str, str] = {}
     for file in files:
         yield Progress("Hashing the inputs", len(hashes), len(files))
-        hashes[os.path.abspath(file)] = sha256(file)  # noqa: PTH100 (links must stay links)
+        hashes[str(file.absolute())] = sha256(file)
     return hashes
 
 
@@ -86,17 +80,37 @@ def _with_paths(project: Project, convert: Callable[[Path], Path]) -> Project:
     return replace(project, source=source, settings=settings, hashes=hashes)
 
 
+def _escaped(name: str) -> Path:
+    """JSON holds only Unicode. A byte that is not UTF-8 becomes NUL, which no name has, and two hex digits."""
+    return Path(re.sub("[\udc80-\udcff]", lambda byte: f"\0{ord(byte[0]) - 0xDC00:02x}", name))
+
+
+def _unescaped(path: Path) -> Path:
+    return Path(re.sub("\0([0-9a-f]{2})", lambda byte: chr(0xDC00 + int(byte[1], 16)), str(path)))
+
+
+def _under(folder: Path, file: Path) -> Path:
+    return Path(os.path.normpath(folder / file))
+
+
 def _checksum(text: bytes | msgspec.Raw) -> str:
     return hashlib.sha256(msgspec.json.format(bytes(text), indent=-1)).hexdigest()
 
 
 def save_project(path: Path, project: Project, burst: Burst) -> Job[None]:
+    """With the inputs' hashes, and their paths relative to the project's folder."""
     files = _files_of(burst, project.settings)
-    folder = path.absolute().parent
+    folder = Path(os.path.realpath(path)).parent
 
     def relative(file: Path) -> Path:
-        # Windows has no relative path from one drive to another.
-        return Path(os.path.relpath(file, folder)) if file.absolute().drive == folder.drive else file.absolute()
+        # The way as the user named it survives a move best, but ".." from a linked folder leads elsewhere.
+        real = Path(os.path.realpath(file))
+        for end, start in ((file.absolute(), path.absolute().parent), (file.absolute(), folder), (real, folder)):
+            if end.drive == start.drive:  # Windows has no relative path from one drive to another.
+                way = os.path.relpath(end, start)
+                if Path(os.path.realpath(os.path.normpath(folder / way))) == real:
+                    return _escaped(way)
+        return _escaped(str(real))
 
     project = _with_paths(replace(project, hashes=(yield from _hashed(files))), relative)
     stored = _StoredProject(
@@ -114,6 +128,7 @@ def save_project(path: Path, project: Project, burst: Burst) -> Job[None]:
 
 
 def read_project(path: Path) -> Project:
+    """The file alone: none of its inputs is opened."""
     with reading(path.name):
         envelope = msgspec.json.decode(path.read_bytes(), type=_Envelope)
         if envelope.srgui_project > VERSION:
@@ -132,14 +147,21 @@ def read_project(path: Path) -> Project:
             stored.view,
             stored.hashes,
         )
-    return _with_paths(project, lambda file: Path(os.path.normpath(path.absolute().parent / file)))
+        project = replace(_with_paths(project, _unescaped), version=envelope.srgui_project)
+    # Version 1 measured its paths from the folder as it was named, link or not.
+    folders = Path(os.path.realpath(path)).parent, path.absolute().parent
+    placed = [_with_paths(project, partial(_under, folder)) for folder in folders]
+    return next((each for each in placed if all(file.exists() for file in each.source.paths)), placed[0])
 
 
 def open_project(path: Path) -> Job[tuple[Project, Burst, list[str]]]:
     """The project, its frames, and the names of inputs that have changed, in which case it has no estimates."""
     project = read_project(path)
-    burst = yield from open_burst(project.source)
-    now = {Path(name): digest for name, digest in (yield from _hashed(_files_of(burst, project.settings))).items()}
-    before = {Path(name): digest for name, digest in project.hashes.items()}
-    changed = sorted(file.name for file in now.keys() | before.keys() if now.get(file) != before.get(file))
+    if project.version == 1:
+        project, burst = yield from reopened(project)
+    else:
+        burst = yield from open_burst(project.source)
+    now = yield from _hashed(_files_of(burst, project.settings))
+    found, saved = ({os.path.realpath(name): digest for name, digest in each.items()} for each in (now, project.hashes))
+    changed = sorted(printable(Path(name).name) for name in {*found, *saved} if found.get(name) != saved.get(name))
     return (replace(project, registration=None) if changed else project), burst, changed

@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from srcore.geometry import Box
+from srcore.io.catalogue import Plane
 from srcore.io.project.schema import StoredBox, from_stored, to_stored
 from srcore.io.source import Source
 
@@ -23,6 +24,9 @@ class StoredSource(Struct):
     masks: tuple[str, ...]
     dark: str | None
     flat: str | None
+    plane: Plane | None = None
+    bayer: str | None = None
+    preview: bool = False
 
     @classmethod
     def of(cls, source: Source) -> StoredSource:
@@ -37,6 +41,9 @@ class StoredSource(Struct):
             masks=tuple(path.as_posix() for path in source.masks),
             dark=source.dark.as_posix() if source.dark else None,
             flat=source.flat.as_posix() if source.flat else None,
+            plane=source.plane,
+            bayer=source.bayer,
+            preview=source.preview,
         )
 
     def restored(self) -> Source:
@@ -51,4 +58,7 @@ class StoredSource(Struct):
             masks=tuple(map(Path, self.masks)),
             dark=Path(self.dark) if self.dark else None,
             flat=Path(self.flat) if self.flat else None,
+            plane=self.plane,
+            bayer=self.bayer,
+            preview=self.preview,
         )

@@ -10,13 +10,18 @@ import numpy as np
 from srcore.burst import Metadata
 from srcore.errors import InputError
 from srcore.geometry import Array
+from srcore.io import limits
 from srcore.io.pages import Page, as_frame
 
+_CHUNK_BYTES = 2**22
+_PROBED_CELLS = 64  # of each line, to tell the grid from its titles
 _MISSING = {"", "nan", "na", "n/a", "null", "none", "-", "#n/a"}
 _UNIT = re.compile(r"(?:°|\ufffd|deg\.? ?)([CF])\b|\b(Celsius|Fahrenheit|Kelvin)\b", re.IGNORECASE)
 
 
 def read(path: Path) -> list[Page]:
+    """Titles, labels and the numbers of rows and columns are left out. Any other text is an error."""
+    _check_size(path)
     text = path.read_text("utf-8-sig", errors="replace")
     unit = ""
     if found := _UNIT.search(text[:2000]):
@@ -24,6 +29,20 @@ def read(path: Path) -> list[Page]:
         unit = letter if letter == "K" else f"°{letter}"
     grid = _grid(path.name, text.splitlines())
     return [Page((grid.shape[0], grid.shape[1]), lambda: as_frame(grid), Metadata(unit=unit))]
+
+
+def _check_size(path: Path) -> None:
+    """Count the lines and their cells as the file streams by, since a grid has no header to ask."""
+    if path.stat().st_size <= limits.MOST_FRAME_PIXELS:  # Every cell takes a byte at least.
+        return
+    rows = cells = 0
+    with path.open("rb") as file:
+        while chunk := file.read(_CHUNK_BYTES):
+            ends = max(chunk.count(b"\n"), chunk.count(b"\r"))
+            marks = next((count for mark in (b";", b"\t", b"|", b",") if (count := chunk.count(mark))), 0)
+            rows += ends
+            cells += ends + marks if marks else len(chunk.split())
+    limits.check_frame_size(path.name, (rows or 1, -(-cells // (rows or 1))))
 
 
 def _number(cell: str) -> float | None:
@@ -53,28 +72,48 @@ def _grid(name: str, lines: list[str]) -> Array:
     cells = csv.reader(
         (line.strip() if delimiter == " " else line for line in lines), delimiter=delimiter, skipinitialspace=True
     )
-    rows = {n + 1: _numbers(row) for n, row in enumerate(cells) if any(cell.strip() for cell in row)}
-    numeric = {
-        n: row
-        for n, row in rows.items()
-        if sum(v is not None and v == v for v in row[:64]) > max(len(row[:64]) // 2, 2)
-    }
+    texts = {n + 1: row for n, row in enumerate(cells) if any(cell.strip() for cell in row)}
+    rows = {n: _numbers(row) for n, row in texts.items()}
+    numeric = [n for n, row in rows.items() if _measured(row[:_PROBED_CELLS]) > max(len(row[:_PROBED_CELLS]) // 2, 2)]
     if len(numeric) < 2:
         raise InputError(f"{name}: it holds no grid of numbers; save it as UTF-8 text with one row of pixels per line")
-    width = Counter(len(row) for row in numeric.values()).most_common(1)[0][0]
-    inside = [n for n in rows if min(numeric) <= n <= max(numeric)]
+    width = Counter(len(rows[n]) for n in numeric).most_common(1)[0][0]
+    first = numeric[0]
+    last = numeric[-1]
+    while _is_spoilt_row(texts.get(first - 1, []), width):
+        first -= 1
+    while _is_spoilt_row(texts.get(last + 1, []), width):
+        last += 1
+    inside = [n for n in rows if first <= n <= last]
+    if _counts_up(np.array(rows[first], float)) and not _counts_up(np.array(rows[inside[1]], float)):
+        inside = inside[1:]
+    has_labels = not _measured([rows[n][0] for n in inside])
     for n in inside:
-        if len(rows[n]) != width and not (n == inside[0] and _counts_up(np.array(rows[n], float))):
+        if len(rows[n]) != width:
             raise InputError(f"{name}: line {n} has {len(rows[n])} values, but the others have {width}")
-        if None in rows[n][1:]:
-            raise InputError(f"{name}: line {n}, column {rows[n].index(None, 1) + 1} is not a number")
-    grid = np.array([rows[n] for n in inside if len(rows[n]) == width], float)
-    # Leave out row labels, trailing delimiters, and the numbers of rows and columns.
-    grid = grid[1:] if _counts_up(grid[0]) and not _counts_up(grid[1]) else grid
-    filled = np.flatnonzero(~np.isnan(grid).all(0))
-    grid = grid[:, filled[0] : filled[-1] + 1]
+        if None in rows[n][has_labels:]:
+            column = rows[n].index(None, has_labels)
+            raise InputError(f"{name}: line {n}, column {column + 1} is not a number: {texts[n][column][:20]!r}")
+    # Leave out row labels, trailing delimiters, and the numbers of the rows.
+    filled = [k for k in range(width) if any(rows[n][k] is not None and texts[n][k].strip() for n in inside)]
+    grid = np.array([rows[n][filled[0] : filled[-1] + 1] for n in inside], float)
     grid = grid[:, 1:] if _counts_up(grid[:, 0]) and not _counts_up(grid[:, 1]) else grid
+    if (np.abs(grid) > np.finfo(np.float32).max).any():
+        row = int(np.nanargmax(np.abs(grid))) // grid.shape[1]
+        raise InputError(f"{name}: line {inside[row]} has a value that is infinite or too large")
     return grid.astype(np.float32)
+
+
+def _measured(values: list[float | None]) -> int:
+    return sum(value is not None and value == value for value in values)
+
+
+def _is_spoilt_row(cells: list[str], width: int) -> bool:
+    """Whether a line next to the grid is a row of it with few numbers, and so neither a title nor column names."""
+    filled = [cell for cell in cells if cell.strip()]
+    if len(cells) != width or len(filled) <= max(width // 2, 2):
+        return False
+    return bool(_measured(_numbers(filled))) or len(set(filled)) == 1
 
 
 def _counts_up(values: Array) -> bool:

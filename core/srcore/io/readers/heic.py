@@ -10,6 +10,8 @@ from srcore.io.pages import Page, as_frame
 
 
 def read(path: Path) -> list[Page]:
+    """The primary picture, in 16 bits if it has more than 8."""
+
     def opened() -> pillow_heif.HeifFile:
         return pillow_heif.open_heif(path, convert_hdr_to_8bit=False)
 

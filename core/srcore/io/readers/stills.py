@@ -1,17 +1,20 @@
-"""PNG, JPEG, BMP, WebP, GIF and PNM. Pillow reads the headers, and the pixels where it keeps their depth."""
+"""PNG, JPEG, BMP, WebP, GIF and PNM. Pillow reads the headers, and imageio the pixels where it keeps their depth."""
 
 import logging
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from functools import partial
 from pathlib import Path
 
+import imageio.v3 as imageio
 import numpy as np
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageSequence, UnidentifiedImageError
 
 from srcore.burst import Frame, Metadata
 from srcore.errors import InputError
 from srcore.geometry import Array
-from srcore.io.pages import RESULT_MARK, Clip, Page, as_frame, upright, upright_shape
+from srcore.io.limits import check_frame_size
+from srcore.io.pages import RESULT_MARK, Clip, Page, Picture, as_frame, pixel_geometry, upright, upright_shape
+from srcore.io.readers.flir import thermogram
 
 Image.MAX_IMAGE_PIXELS = None  # `limits` has a higher one, which phone cameras stay under.
 
@@ -22,17 +25,26 @@ _JPEG = ("JPEG", "MPO")
 
 
 def read(path: Path) -> list[Page] | Clip:
+    """One page, or a clip if the picture is animated."""
     with _open(path) as image:
         exif = Image.Exif()
         exif.load(image.info.get("exif", b""))
         orientation = exif.get(ExifTags.Base.Orientation, 1)
         shape = upright_shape(image.size[::-1], orientation)
-        metadata = _metadata(image, path)
+        check_frame_size(path.name, shape)
+        metadata = _metadata(image, path, orientation)
         # An MPO's later images are previews, gain maps or the other eye.
         if image.format not in _JPEG and getattr(image, "is_animated", False):
-            return Clip(0, shape, partial(_play, path, orientation), metadata)
-        is_result = RESULT_MARK.encode() == image.info.get("comment") or image.info.get("Comment") == RESULT_MARK
-    return [Page(shape, lambda: as_frame(upright(_decode(path), orientation)), metadata, is_result=is_result)]
+            if metadata.white == 65535:  # Pillow would cut it to 8 bits.
+                from srcore.io.readers import video
+
+                return video.read(path)
+            return Clip(getattr(image, "n_frames", 0), shape, partial(_play, path, orientation), metadata)
+        comment = image.info.get("comment") or str(image.info.get("Comment")).encode()
+        is_result = comment.startswith(RESULT_MARK.encode())
+        is_radiometric = any(data.startswith(b"FLIR\0") for _, data in getattr(image, "applist", ()))
+    page = Page(shape, lambda: as_frame(upright(_decode(path), orientation)), metadata, is_result=is_result)
+    return [thermogram(path, page, orientation) if is_radiometric else page]
 
 
 def _open(path: Path) -> Image.Image:
@@ -53,7 +65,7 @@ def _white(image: Image.Image) -> float | None:
     return 65535 if ";16" in str(layout) else 255
 
 
-def _metadata(image: Image.Image, path: Path) -> Metadata:
+def _metadata(image: Image.Image, path: Path, orientation: int) -> Metadata:
     chroma_step = 1
     lossy = image.format in _JPEG
     if lossy and image.mode == "RGB":
@@ -61,11 +73,13 @@ def _metadata(image: Image.Image, path: Path) -> Metadata:
         chroma_step = 2 if luma[1:3] != chroma[1:3] else 1
     elif image.format == "WEBP" and (lossy := _is_lossy_webp(path)):
         chroma_step = 2
+    across, down = image.info.get("dpi") or image.info.get("aspect") or image.info.get("jfif_density") or (0, 0)
     return Metadata(
         white=_white(image),
         chroma_step=chroma_step,
         compression="still" if lossy else None,
         icc_profile=None if image.mode == "CMYK" else image.info.get("icc_profile"),
+        **pixel_geometry(float(across), float(down), "inch" if "dpi" in image.info else "", orientation),
     )
 
 
@@ -88,21 +102,28 @@ def _decode(path: Path) -> Array:
             if pixels is None:
                 raise ValueError("the pixel data is incomplete")
             return pixels[..., ::-1] if pixels.ndim == 3 else pixels
-        return _pixels(image)
+        mode = _mode(image)
+    with path.open("rb") as file:  # Given a name, imageio would take some for addresses or devices.
+        return imageio.imread(file, plugin="pillow", index=0, mode=mode)
 
 
-def _pixels(image: Image.Image) -> Array:
+def _mode(image: Image.Image) -> str | None:
+    """What the picture must be converted to, if anything, to be grey or RGB with or without alpha."""
     if image.has_transparency_data:
-        return np.asarray(image.convert("RGBA"))
-    return np.asarray(image if image.mode in ("1", "L", "F", "RGB") else image.convert("RGB"))
+        return "RGBA"
+    return None if image.mode in ("1", "L", "F", "RGB") else "RGB"
 
 
-def _play(path: Path, orientation: int, first: int) -> Generator[Callable[[], list[Frame]], None, None]:
+def _play(path: Path, orientation: int, first: int) -> Generator[Picture, None, None]:
     with _open(path) as image:
-        while True:
-            try:
-                image.seek(first)
-            except EOFError:
-                return
-            yield lambda: [as_frame(upright(_pixels(image), orientation))]
-            first += 1
+
+        def frames() -> list[Frame]:
+            return [as_frame(upright(np.asarray(image.convert(_mode(image) or image.mode)), orientation))]
+
+        time = 0.0
+        for k, _ in enumerate(ImageSequence.Iterator(image)):
+            image.load()  # WebP tells its duration only then.
+            duration = image.info.get("duration", 0) / 1000
+            if k >= first:
+                yield Picture(frames, time if time or duration else None, duration)
+            time += duration

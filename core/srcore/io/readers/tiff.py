@@ -1,19 +1,23 @@
 """TIFF, with its ImageJ and OME stacks."""
 
 import logging
+import math
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
 import tifffile
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, RESUNIT
 
-from srcore.burst import Frame, Metadata
+from srcore.burst import Frame, Metadata, frame_of
 from srcore.errors import InputError
 from srcore.geometry import Array
-from srcore.io.pages import RESULT_MARK, Page, as_frame, upright, upright_shape, white_of
+from srcore.io.coordinates import GEOTIFF_TAGS, from_geotiff
+from srcore.io.limits import check_frame_size, check_page_count
+from srcore.io.pages import RESULT_MARK, Page, as_frame, pixel_geometry, upright, upright_shape, white_of
 
 logging.getLogger("tifffile").addHandler(logging.NullHandler())  # Damage is reported frame by frame.
 
@@ -21,15 +25,16 @@ _JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
 
 
 def read(path: Path) -> list[Page]:
+    """Every full-size page, and every band of a multispectral one."""
     with tifffile.TiffFile(path, _multifile=False) as file:
-        pixel_size = _pixel_size(file)
+        geometry = _pixel_geometry(file)
         # Further series of an OME file are other places; in a plain file they are further frames.
         all_series = file.series[:1] if file.is_ome else file.series
         full_size = [series for series in all_series if not series.keyframe.is_reduced] or all_series
-        return [page for series in full_size for page in _pages(path, series, pixel_size)]
+        return [page for series in full_size for page in _pages(path, series, geometry)]
 
 
-def _pages(path: Path, series: tifffile.TiffPageSeries, pixel_size: tuple[float | None, str]) -> Iterator[Page]:
+def _pages(path: Path, series: tifffile.TiffPageSeries, geometry: dict[str, Any]) -> Iterator[Page]:
     key = series.keyframe
     if key.photometric == PHOTOMETRIC.CFA:
         raise InputError(f"{path.name}: this is camera raw data; give it the suffix .dng")
@@ -39,28 +44,41 @@ def _pages(path: Path, series: tifffile.TiffPageSeries, pixel_size: tuple[float 
         chroma_step=2 if lossy and (key.subsampling or (1, 1)) != (1, 1) else 1,
         compression="still" if lossy else None,
         icc_profile=None if key.photometric == PHOTOMETRIC.SEPARATED else key.iccprofile,
-        pixel_size=pixel_size[0],
-        pixel_unit=pixel_size[1],
+        **geometry,
     )
-    shape = upright_shape((key.imagelength, key.imagewidth), key.tags.valueof("Orientation", 1))
+    orientation = key.tags.valueof("Orientation", 1)
+    shape = upright_shape((key.imagelength, key.imagewidth), orientation)
+    check_frame_size(path.name, shape)
     bands = _bands(key)
-    # A very large ImageJ stack has one header, followed by all its planes.
-    places = (
-        [(key.offset, k) for k in range(min(series.size // key.size, path.stat().st_size // key.nbytes + 1))]
-        if series.is_truncated
-        else [page and (page.offset, 0) for page in series]
-    )
-    channels = series.shape[series.axes.index("C")] if "C" in series.axes and bands == 1 else 1
-    stride = max(int(np.prod(series.shape[series.axes.find("C") + 1 :])) // key.size, 1)
+    count = series.size // key.size
+    if series.is_truncated:  # A very large ImageJ stack has one header, followed by all its planes.
+        count = min(count, path.stat().st_size // key.nbytes + 1)
+    check_page_count(path.name, count * bands)
+    places = [(key.offset, k) for k in range(count)] if series.is_truncated else [p and (p.offset, 0) for p in series]
+    geotags = {name: key.tags.valueof(code) for name, (code, _) in GEOTIFF_TAGS.items() if code in key.tags}
+    coordinates = from_geotiff(geotags) if orientation == 1 else None
+    no_data = float(key.tags.valueof("GDAL_NODATA") or "nan")
+
+    def along(axis: str, k: int) -> tuple[int, int] | None:
+        """Page k's (index, count) on one of the series' axes."""
+        if axis not in series.axes or axis in key.axes:
+            return None
+        at = series.axes.index(axis)
+        stride = max(math.prod(series.shape[at + 1 :]) // key.size, 1)
+        return (k // stride % series.shape[at], series.shape[at]) if series.shape[at] > 1 else None
+
     for k, place in enumerate(places):
         for band in range(bands if place else 0):
-            channel = (band, bands) if bands > 1 else (k // stride % channels, channels)
+            channel = (band, bands) if bands > 1 else along("C", k)
             yield Page(
                 shape,
-                partial(_decode, path, *place, band),  # type: ignore[call-arg, misc]
+                partial(_decode, path, *place, band, no_data),  # type: ignore[call-arg, misc]
                 metadata,
-                channel if channel[1] > 1 and "Q" not in key.axes else None,
+                None if "Q" in key.axes else channel,
                 key.software == RESULT_MARK,
+                plane=along("Z", k),
+                needs_plane=bool(along("Z", k) and along("T", k)),
+                coordinates=coordinates,
             )
 
 
@@ -85,23 +103,22 @@ def _shows_palette(page: tifffile.TiffPage) -> bool:
     return page.photometric == PHOTOMETRIC.PALETTE and not page.parent.is_imagej
 
 
-def _pixel_size(file: tifffile.TiffFile) -> tuple[float | None, str]:
+def _pixel_geometry(file: tifffile.TiffFile) -> dict[str, Any]:
+    page = file.pages.first
+    orientation = page.tags.valueof("Orientation", 1)
     if file.is_ome:
         pixels = ElementTree.fromstring(file.ome_metadata or "").find(".//{*}Pixels")
-        if pixels is not None and (size := pixels.get("PhysicalSizeX")):
-            return float(size), pixels.get("PhysicalSizeXUnit", "µm")
-    page = file.pages.first
-    count, length = page.tags.valueof("XResolution", (0, 0))
-    if not count or not length:
-        return None, ""
-    if unit := (file.imagej_metadata or {}).get("unit"):
-        return length / count, str(unit).replace("\\u00B5", "µ")
-    unit = {RESUNIT.INCH: "inch", RESUNIT.CENTIMETER: "cm"}.get(page.resolutionunit)  # type: ignore[call-overload]
-    is_placeholder = unit == "inch" and count / length in (1, 72, 96)
-    return (length / count, unit) if unit and not is_placeholder else (None, "")
+        if pixels is not None and (width := float(pixels.get("PhysicalSizeX", 0))):
+            height = float(pixels.get("PhysicalSizeY", 0)) or width
+            return pixel_geometry(1 / width, 1 / height, pixels.get("PhysicalSizeXUnit", "µm"), orientation)
+    ratios = (page.tags.valueof(name, (0, 0)) for name in ("XResolution", "YResolution"))
+    across, down = (count / length if length else 0 for count, length in ratios)
+    unit = {RESUNIT.INCH: "inch", RESUNIT.CENTIMETER: "cm"}.get(page.resolutionunit, "")  # type: ignore[call-overload]
+    unit = str((file.imagej_metadata or {}).get("unit", unit)).replace("\\u00B5", "µ")
+    return pixel_geometry(across, down or across, unit, orientation)
 
 
-def _decode(path: Path, offset: int, plane: int, band: int) -> Frame:
+def _decode(path: Path, offset: int, plane: int, band: int, no_data: float) -> Frame:
     with tifffile.TiffFile(path) as file:
         file.filehandle.seek(offset)
         page = tifffile.TiffPage(file, index=0)
@@ -110,7 +127,22 @@ def _decode(path: Path, offset: int, plane: int, band: int) -> Frame:
         pixels = np.moveaxis(pixels, 0, -1).reshape(page.imagelength, page.imagewidth, -1)
         if _bands(page) > 1:
             pixels = pixels[..., band : band + 1]
-        return as_frame(upright(_as_seen(pixels, page), page.tags.valueof("Orientation", 1)))
+        pixels = upright(pixels, page.tags.valueof("Orientation", 1))
+        frame = as_frame(_as_seen(pixels, page))
+    return frame if math.isnan(no_data) else _without(frame, _is_no_data(pixels, no_data))
+
+
+def _is_no_data(samples: Array, no_data: float) -> Array:
+    """GDAL writes the value as text, often with fewer digits than a float has."""
+    if samples.dtype.kind == "f":
+        return np.asarray(np.isclose(samples, np.float64(no_data), rtol=1e-6, atol=0).all(-1))
+    return np.asarray((samples == no_data).all(-1))
+
+
+def _without(frame: Frame, missing: Array) -> Frame:
+    valid = ~missing if frame.valid is None else frame.valid & ~missing
+    frame.pixels[~valid] = np.median(frame.pixels[valid], axis=0) if valid.any() else 0
+    return frame_of(frame.pixels, valid)
 
 
 def _as_seen(samples: Array, page: tifffile.TiffPage) -> Array:

@@ -1,0 +1,25 @@
+"""What a project holds."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from srcore.estimates import Registration
+from srcore.io.source import Source
+from srcore.settings import Settings
+
+
+@dataclass(frozen=True, eq=False)
+class Project:
+    """The frames, the settings and the estimates.
+
+    view     the window's own state
+    hashes   the SHA-256 of each file read, by its path
+    version  of the file that it was read from, if any
+    """
+
+    source: Source
+    settings: Settings
+    registration: Registration | None = None
+    view: dict[str, Any] = field(default_factory=dict)
+    hashes: dict[str, str] = field(default_factory=dict)
+    version: int | None = None
