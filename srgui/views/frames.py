@@ -52,7 +52,7 @@ class _Frames(QAbstractListModel):
         used, reason = self._state(k)
         if role == Qt.ItemDataRole.DisplayRole:
             time = f"  {clock_time(self.times[k])}" if self.times else ""
-            return f"{k}{time}{'  reference' if k == self.reference else ''}\n{reason or self.labels[k]}"
+            return f"{k}{'  reference' if k == self.reference else ''}{time}\n{reason or self.labels[k]}"
         if role == Qt.ItemDataRole.CheckStateRole:
             return Qt.CheckState.Checked if used else Qt.CheckState.Unchecked
         if role == Qt.ItemDataRole.ToolTipRole:

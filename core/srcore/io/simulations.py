@@ -1,10 +1,11 @@
 """Simulated bursts on disk: the frames in a folder, with the answer in its `truth` subfolder."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 
-from srcore.errors import InputError
+from srcore.errors import ChoiceNeeded, InputError
 from srcore.geometry import Array
 from srcore.io.atomic import atomic_write, writing
 from srcore.io.source import Source, open_burst
@@ -17,7 +18,11 @@ from srcore.simulate import Simulation
 
 def read_scene(path: Path) -> Job[Array]:
     """A file's first picture, as grey or RGB in its own units."""
-    burst = yield from open_burst(Source((path,), last=0))
+    source = Source((path,), last=0, plane="all")
+    try:
+        burst = yield from open_burst(source)
+    except ChoiceNeeded:  # Any picture will do as a scene, so one that looks like a mosaic is taken as it is.
+        burst = yield from open_burst(replace(source, bayer="none"))
     return viewable(burst.read(0).pixels, burst.metadata)
 
 
