@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field, replace
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from srcore.settings import Hyperparameter, Settings
 
 ReasonKind = Literal["", "excluded", "unneeded", "unreadable", "repeat", "unmatched", "blurred", "blemished"]
 
+KERNEL_ZOOM = 2
+MEASURED_ZOOM = 5
+_FRAMES_FOR_A_MEDIAN = 15
 _MODEL_ERROR = 0.025  # of a sample, as a share of the scene's contrast
 
 
@@ -28,6 +31,9 @@ class FrameEstimate:
     reason_kind       the same, for programs
     shift_covariance  (variance of x, covariance, variance of y) of the shift, in pixels²
     rotation_error    standard deviation, in degrees
+    extra_blur        the variance of its Gaussian blur beyond the shared one, per axis, in its pixels²
+    kernel            its shake: an odd square of weights, KERNEL_ZOOM to a pixel of the reference
+    odd_rows          (dx, dy) in its pixels, added to the position of rows 1, 3, 5...
     """
 
     matrix: Array = field(default_factory=lambda: np.eye(3))
@@ -39,6 +45,9 @@ class FrameEstimate:
     shift_covariance: tuple[float, float, float] = (0.0, 0.0, 0.0)
     rotation_error: float = 0.0
     reason_kind: ReasonKind = ""
+    extra_blur: float = 0.0
+    kernel: Array | None = None
+    odd_rows: Point = (0.0, 0.0)
 
     @property
     def used(self) -> bool:
@@ -77,8 +86,7 @@ class Hyperparameters:
 
     def overridden(self, settings: Settings) -> Hyperparameters:
         """With the values that the user has fixed."""
-        fixed = {name: getattr(settings, name) for name in get_args(Hyperparameter)}
-        return replace(self, **{name: value for name, value in fixed.items() if value is not None})
+        return replace(self, **_fixed(settings, *get_args(Hyperparameter)))
 
 
 @dataclass(frozen=True)
@@ -112,6 +120,46 @@ class Sensor:
 
 
 @dataclass(frozen=True, eq=False)
+class Blur:
+    """What blurs every frame besides the Gaussian and the pixel. The defaults are neutral.
+
+    defocus   the radius of a disc, in the frame's pixels
+    smear     (dx, dy): a line, in the frame's pixels
+    shutter   the share of the time between frames for which each is smeared along its motion
+    measured  the whole PSF from a file: an odd square of weights, MEASURED_ZOOM to a pixel of the frame
+    corners   the Gaussian's variance in the frame's corners beyond that in its middle, in pixels²
+    local     each frame's width differs from place to place, so it is measured again on each tile
+    """
+
+    defocus: float = 0.0
+    smear: Point = (0.0, 0.0)
+    shutter: float = 0.0
+    measured: Array | None = None
+    corners: float = 0.0
+    local: bool = False
+
+
+@dataclass(frozen=True)
+class Processing:
+    """What was done to the sensor's values before they were stored. The defaults are neutral.
+
+    gamma             light is the recorded value to this power
+    sharpening        the amount of an unsharp mask whose Gaussian has a sigma of one pixel
+    sharpening_error  its standard deviation
+    mosaic            the Bayer pattern from which the colours were interpolated, or ""
+    enlargement       stored pixels per pixel of the sensor, along each axis
+    origin            (x, y) of one of the sensor's pixels, in stored pixels
+    """
+
+    gamma: float = 1.0
+    sharpening: float = 0.0
+    sharpening_error: float = 0.0
+    mosaic: str = ""
+    enlargement: float = 1.0
+    origin: Point = (0.0, 0.0)
+
+
+@dataclass(frozen=True, eq=False)
 class Registration:
     """Motion, blur, noise and prior: all that reconstruction needs besides frames and settings.
 
@@ -135,6 +183,8 @@ class Registration:
     patches: tuple[Box, ...] = ()
     flow_step: int = 8
     sensor: Sensor = Sensor()
+    blur: Blur = Blur()
+    processing: Processing = Processing()
 
     @property
     def used(self) -> list[int]:
@@ -142,9 +192,51 @@ class Registration:
         return [k for k, frame in enumerate(self.frames) if frame.used]
 
     @property
-    def psf_sigma(self) -> float:
-        """The blur's standard deviation per axis, in input pixels, pixel box included."""
+    def is_shaken(self) -> bool:
+        """Whether most frames have a kernel of their own."""
+        return 2 * sum(self.frames[k].kernel is not None for k in self.used) > len(self.used)
+
+    @property
+    def core_sigma(self) -> float:
+        """The standard deviation per axis of the Gaussian and the pixel, which γ measures, in input pixels."""
         return self.values.psf_width / math.sqrt(2) / self.zoom
+
+    @property
+    def psf_sigma(self) -> float:
+        """The whole blur's standard deviation per axis in the median frame, in input pixels, pixel box included."""
+        own = np.median([self.own_blur(k) for k in self.some_used(_FRAMES_FOR_A_MEDIAN)])
+        return math.sqrt(self.core_sigma**2 + self.shared_blur + own)
+
+    @property
+    def shared_blur(self) -> float:
+        """The variance per axis of the disc, the line and the measured PSF, in input pixels²."""
+        blur = self.blur
+        return (
+            blur.defocus**2 / 4 + math.hypot(*blur.smear) ** 2 / 24 + kernel_variance(blur.measured) / MEASURED_ZOOM**2
+        )
+
+    def own_blur(self, k: int) -> float:
+        """The variance per axis of what blurs this frame alone, in input pixels²."""
+        frame = self.frames[k]
+        smear = math.hypot(*self.smear_of(k))
+        return frame.extra_blur + smear**2 / 24 + kernel_variance(frame.kernel) / KERNEL_ZOOM**2
+
+    def smear_of(self, k: int) -> Point:
+        """(dx, dy): how far the scene moves in frame `k` while its shutter is open, in the reference's pixels."""
+        if not self.blur.shutter:
+            return 0.0, 0.0
+        x, y = self.blur.shutter * self.velocity(k)
+        return float(x), float(y)
+
+    def velocity(self, k: int) -> Array:
+        """Of the region's middle through frame `k`, in the reference's pixels per frame."""
+        nearby = [n for n in range(max(k - 2, 0), min(k + 3, len(self.frames))) if self.frames[n].used]
+        if len(nearby) < 2:
+            return np.zeros(2)
+        places = [project(np.linalg.inv(self.frames[n].matrix), self.centre) for n in nearby]
+        speed = np.polyfit(nearby, places, 1)[0]
+        here = project(np.linalg.inv(self.frames[k].matrix), self.centre)
+        return project(self.frames[k].matrix, here + speed) - self.centre
 
     @property
     def sample_noise(self) -> float:
@@ -165,7 +257,27 @@ class Registration:
         values = replace(self.values, psf_width=self.values.psf_width * factor).overridden(settings)
         errors = replace(self.errors, psf_width=self.errors.psf_width * factor)
         shape = self.psf_shape if settings.psf_shape == "auto" else settings.psf_shape
-        return replace(self, zoom=settings.zoom, values=values, errors=errors, psf_shape=shape)
+        blur = replace(self.blur, **_fixed(settings, "defocus", "smear", "shutter"))
+        processing = replace(self.processing, **_fixed(settings, "gamma", "sharpening", "enlargement"))
+        if settings.corner_blur is not None:
+            blur = replace(blur, corners=settings.corner_blur**2)
+        sensor = (
+            self.sensor if settings.shared_noise is None else replace(self.sensor, correlation=settings.shared_noise)
+        )
+        if settings.sharpening is not None:
+            processing = replace(processing, sharpening_error=0.0)
+        if settings.mosaic != "auto":
+            processing = replace(processing, mosaic="" if settings.mosaic == "off" else settings.mosaic)
+        return replace(
+            self,
+            zoom=settings.zoom,
+            values=values,
+            errors=errors,
+            psf_shape=shape,
+            sensor=sensor,
+            blur=blur,
+            processing=processing,
+        )
 
     def some_used(self, most: int) -> list[int]:
         """The reference, then frames of full weight if there are enough, spread over the burst."""
@@ -182,6 +294,20 @@ class Registration:
     def with_frames(self, changed: dict[int, FrameEstimate]) -> Registration:
         """With some frames' estimates replaced."""
         return replace(self, frames=tuple(changed.get(k, frame) for k, frame in enumerate(self.frames)))
+
+
+def _fixed(settings: Settings, *names: str) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(settings, name)) is not None}
+
+
+def kernel_variance(kernel: Array | None) -> float:
+    """Per axis, about its centroid, in its own pixels²."""
+    if kernel is None:
+        return 0.0
+    offsets = np.arange(len(kernel))
+    return max(
+        sum(float(share @ offsets**2 - (share @ offsets) ** 2) for share in (kernel.sum(0), kernel.sum(1))) / 2, 0
+    )
 
 
 def spread(items: list[int], most: int) -> list[int]:

@@ -96,6 +96,12 @@ def magnification(zoom: float) -> Array:
     return np.array([[zoom, 0, shift], [0, zoom, shift], [0, 0, 1.0]])
 
 
+def jacobian(matrix: Array, point: Point) -> Array:
+    """The 2x2 matrix that acts on small steps from a point."""
+    depth = matrix[2] @ (*point, 1)
+    return (matrix[:2, :2] - np.outer(project(matrix, point), matrix[2, :2])) / depth
+
+
 def local_scale(matrix: Array, point: Point) -> float:
     """How much the matrix stretches lengths at a point: the root of its Jacobian's determinant."""
     (a, b, c), (d, e, f), (g, h, k) = matrix.tolist()

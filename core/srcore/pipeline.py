@@ -11,6 +11,9 @@ from srcore.errors import SettingsError
 from srcore.estimates import Registration
 from srcore.geometry import Array, Box
 from srcore.inference.calibrate import blocks
+from srcore.inference.calibrate.camera import motion_and_camera
+from srcore.inference.calibrate.corners import learn_corner_blur
+from srcore.inference.calibrate.enlargement import learn_enlargement
 from srcore.inference.calibrate.evidence import LENGTH, VARIANCE, WIDTH
 from srcore.inference.calibrate.learning import (
     EXACT,
@@ -19,23 +22,21 @@ from srcore.inference.calibrate.learning import (
     learn,
     learn_psf_shape,
     unfixed,
-    without_codec_blur,
 )
 from srcore.inference.calibrate.paper import from_no_motion, paper_recipe
 from srcore.inference.calibrate.residuals import learn_noise_mixture
 from srcore.inference.diagnostics.verdict import assess
 from srcore.inference.reconstruct.tiling import Estimate, assemble, box_picture
 from srcore.inference.register import defects, flow
-from srcore.inference.register.alignment import align, require_two
+from srcore.inference.register.alignment import align
 from srcore.inference.register.blemishes import find_blemishes
+from srcore.inference.register.odd_rows import find_odd_rows
 from srcore.inference.register.patches import place_patches
-from srcore.inference.register.refinement import Refiner, refine
 from srcore.inference.register.survey import resumed, survey
 from srcore.interpret import observations_of, problem_of
 from srcore.jobs import Iteration, Job, Progress
 from srcore.model.camera import Model
 from srcore.model.observations import Observations
-from srcore.parallel import in_background
 from srcore.results import Result
 from srcore.settings import Settings
 
@@ -76,12 +77,14 @@ def _stages(settings: Settings, fresh: bool) -> list[tuple[Stage, bool]]:
     return [
         (from_no_motion, paper and fresh),
         (partial(paper_recipe, joint=joint), paper),
+        (learn_enlargement, not paper),
+        (find_odd_rows, fresh and not paper),
         (align, fresh and not paper),
         (defects.find_hot_pixels, fresh and not paper),
         (place_patches, not paper),
         (partial(_evidence_on_patches, alone=not settings.refine), not paper),
-        (_refine_on_the_region, settings.refine),
-        (flow.follow_locally, settings.flow == "on"),
+        (motion_and_camera, settings.refine),
+        (flow.follow_locally, settings.flow == "on" and not settings.refine),
         (find_blemishes, settings.refine and fresh and not paper),
         (_blur_and_noise, not paper),
         (learn_noise_mixture, settings.noise_model == "mixture"),
@@ -101,22 +104,15 @@ def _evidence_on_patches(observations: Observations, model: Model, alone: bool) 
     return (yield from learn(observations, model, found, free, "Evidence", steps, enough))
 
 
-def _refine_on_the_region(observations: Observations, model: Model) -> Job[Registration]:
-    """Global motion, and then local motion if that is left to the data and held-out samples say that it helps."""
-    refiner = yield from in_background("Choosing where to refine", lambda: Refiner(observations, model))
-    model = model.updated(require_two(observations, (yield from refine(observations, model, refiner))))
-    has_flow = any(frame.flow is not None for frame in model.registration.frames)
-    if model.assumptions.flow is None and not has_flow and (yield from flow.is_wanted(model, refiner)):
-        return (yield from flow.follow_locally(observations, model))
-    return model.registration
-
-
 def _blur_and_noise(observations: Observations, model: Model) -> Job[Registration]:
     """Outliers and errors of motion bias the blur, so it is measured again on the samples that fit."""
+    if model.registration.is_shaken:  # The evidence takes every blur for a Gaussian.
+        return model.registration
     found = yield from blocks.trusted_blocks(observations, model, None, every_frame=False, against_picture=True)
     free = FreeParameters(unfixed(model))
     model = model.updated((yield from learn(observations, model, found, free, "Blur and noise", 6)))
-    return without_codec_blur(model.updated((yield from learn_psf_shape(observations, model, found))))
+    model = model.updated((yield from learn_psf_shape(observations, model, found)))
+    return (yield from learn_corner_blur(observations, model, found))
 
 
 def _joint_map(observations: Observations, model: Model) -> Job[Registration]:

@@ -20,12 +20,15 @@ Switch = Literal["auto", "on", "off"]
 Penalty = Literal["charbonnier", "lorentzian", "quadratic"]
 PriorName = Literal["edge", "multiscale", "gp", "membrane", "learned"]
 PsfShape = Literal["auto", "gaussian", "box"]
+FrameBlur = Literal["auto", "off", "width", "kernel"]
+Mosaic = Literal["auto", "off", "RGGB", "BGGR", "GRBG", "GBRG"]
 NoiseModel = Literal["contaminated", "gaussian", "mixture"]
 Optimiser = Literal["scoring", "scg", "em"]
 Loss = Literal["mode", "mean", "median"]
 Hyperparameter = Literal["prior_variance", "prior_length", "noise", "psf_width"]
 
 MOST_OUTPUT_PIXELS = 1_000_000_000
+LONGEST_SMEAR = 40
 SMALLEST_REGION = 8
 SMALLEST_PATCH = 3
 
@@ -91,6 +94,18 @@ class Settings:
     noise           1/√β: the standard deviation of a sample
     psf_width       γ: √2 times the blur's standard deviation, in output pixels, pixel box included
     psf_shape       a Gaussian, or a square pixel ("box") with a Gaussian
+    psf_file        a picture of the whole PSF at the frames' own scale, such as a bead or a star
+    defocus         the radius of a disc that blurs every frame, in input pixels; 0 for none
+    smear           (dx, dy): a line that blurs every frame, in input pixels; (0, 0) for none
+    shutter         the share of the time between frames for which each is smeared along its motion; 0 for none
+    corner_blur     how much wider the blur is in the frame's corners, as a standard deviation in input pixels
+    frame_blur      each frame's own blur: a "width" per frame and place, as under seeing, or a free-form "kernel"
+    gamma           light is the recorded value to this power: 1 for linear data, about 2.2 for most cameras
+    sharpening      the amount of the camera's unsharp mask, which is undone; 0 for none
+    mosaic          the Bayer pattern from which the camera interpolated the colours
+    enlargement     how many times the frames were enlarged before they were stored; 1 for not at all
+    odd_rows        whether odd rows lie apart from even ones, as from a scanner or unflagged interlace
+    shared_noise    the share of the noise's variance that frames have in common, as from a video codec
     noise_model     "contaminated" rejects outliers, "gaussian" does not, and "mixture" is fitted to the residuals
     optimiser       how the evidence is maximised: Fisher scoring, scaled conjugate gradients or EM
     loss            which summary of the posterior is the picture
@@ -118,6 +133,18 @@ class Settings:
     noise: float | None = _setting(None, Stage.CALIBRATION, limits=(1e-4, 1))
     psf_width: float | None = _setting(None, Stage.CALIBRATION, limits=(0, 50))
     psf_shape: PsfShape = _setting("auto", Stage.CALIBRATION)
+    psf_file: str | None = _setting(None, Stage.MOTION)
+    defocus: float | None = _setting(None, Stage.CALIBRATION, limits=(0, 20))
+    smear: Point | None = _setting(None, Stage.CALIBRATION)
+    shutter: float | None = _setting(None, Stage.CALIBRATION, limits=(0, 1))
+    corner_blur: float | None = _setting(None, Stage.CALIBRATION, limits=(0, 5))
+    frame_blur: FrameBlur = _setting("auto", Stage.MOTION)
+    gamma: float | None = _setting(None, Stage.CALIBRATION, limits=(1, 3))
+    sharpening: float | None = _setting(None, Stage.CALIBRATION, limits=(0, 4))
+    mosaic: Mosaic = _setting("auto", Stage.CALIBRATION)
+    enlargement: float | None = _setting(None, Stage.CALIBRATION, limits=(1, 8))
+    odd_rows: Switch = _setting("auto", Stage.MOTION)
+    shared_noise: float | None = _setting(None, Stage.CALIBRATION, limits=(0, 1))
     noise_model: NoiseModel = _setting("contaminated", Stage.MOTION)
     optimiser: Optimiser = _setting("scoring", Stage.MOTION)
     loss: Loss = _setting("mode", Stage.PICTURE)
@@ -138,6 +165,8 @@ class Settings:
             raise SettingsError("the four corners must go clockwise from the top left, without crossing")
         if not all(0 < stroke.radius <= 5000 and stroke.points for stroke in self.strokes):
             raise SettingsError("a stroke needs a point, and a radius from 0 to 5000 pixels")
+        if self.smear and not math.hypot(*self.smear) <= LONGEST_SMEAR:
+            raise SettingsError(f"the smear must be at most {LONGEST_SMEAR} pixels long")
         if self.reference in self.excluded:
             raise SettingsError(f"frame {self.reference} is the reference, so it cannot be left out")
         if self.prior == "learned" and not self.prior_file:

@@ -30,8 +30,10 @@ def _three_peaks(d: float, gap: float, inverse: float) -> tuple:
 
 
 @kernel
-def covariances(x: Array, y: Array, blur: Array, kernels: Array, gap: float) -> Array:
+def covariances(x: Array, y: Array, blur: Array, core: Array, kernels: Array, gap: float) -> Array:
     """K_ij = Σ A r² / L · exp(-d² / L), where L = r² + γ_i² + γ_j² and `blur` is γ².
+
+    `core` is the part of `blur` that grows with the shared γ.
 
     A square pixel is two Gaussians `gap` apart along each axis, which matters only to the finest kernels.
     Stacked: K; ∂K_ij/∂x_i; ∂K_ij/∂y_i; ∂K/∂log γ; ∂K/∂log r with each A held.
@@ -77,5 +79,5 @@ def covariances(x: Array, y: Array, blur: Array, kernels: Array, gap: float) -> 
                     by_blur[j] += steep * (exponent - 1)
                     by_length[j] += 2 * term + squared_length * steep * (exponent - 1)
         for j in range(count):
-            by_blur[j] *= own + blur[j]
+            by_blur[j] *= core[i] + core[j]
     return out

@@ -7,13 +7,15 @@ from functools import cached_property
 
 from srcore.burst import Metadata
 from srcore.estimates import Registration
-from srcore.geometry import Grid
+from srcore.geometry import Grid, Shape
 from srcore.model.defects import Defects
+from srcore.model.lattice import Lattice
 from srcore.model.motion import Motion
 from srcore.model.noise import Noise
 from srcore.model.optics import Optics
 from srcore.model.outliers import Outliers
 from srcore.model.priors import Prior, PriorFamily
+from srcore.model.sharpening import UnsharpMask
 from srcore.model.tone import Tone
 from srcore.settings import Optimiser, Penalty
 
@@ -25,6 +27,8 @@ class Assumptions:
     fixed        the names of the settings whose values are given, and so not learned
     motion       the family of global motion
     flow         whether there is local motion, and `flow_penalty` its smoothness term
+    frame_blur   "off", "width" or "kernel"
+    odd_rows     whether they lie apart from the even ones
     weak_priors  learn γ from the evidence alone, as the paper does
     """
 
@@ -34,13 +38,15 @@ class Assumptions:
     motion: str | None
     flow: bool | None
     flow_penalty: Penalty
+    frame_blur: str | None
+    odd_rows: bool | None
     optimiser: Optimiser
     weak_priors: bool
 
 
 @dataclass(frozen=True, eq=False)
 class Camera:
-    """Scene → motion → optics → defects and noise → tone."""
+    """Scene → motion → optics → defects and noise → tone → sharpening → enlargement."""
 
     motion: Motion
     optics: Optics
@@ -48,6 +54,8 @@ class Camera:
     noise: Noise
     outliers: Outliers
     tone: Tone
+    sharpening: UnsharpMask
+    lattice: Lattice
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +64,7 @@ class Model:
 
     assumptions: Assumptions
     metadata: Metadata
+    frame_shape: Shape
     registration: Registration
 
     def updated(self, registration: Registration) -> Model:
@@ -66,16 +75,23 @@ class Model:
     def camera(self) -> Camera:
         """As it is known so far."""
         known = self.registration
-        tone = Tone(known.intensity, self.metadata.white)
+        tone = Tone(known.intensity, self.metadata.white, known.processing.gamma)
         noise = Noise(known.sample_noise, known.sensor.noise_slope, known.sensor.edge_error, tone)
         return Camera(
             Motion(known.frames, known.flow_step),
-            Optics(known),
+            Optics(known, self.frame_shape),
             Defects(known.sensor, known.reference),
             noise,
             self.assumptions.outliers(noise, known),
             tone,
+            UnsharpMask(known.processing.sharpening),
+            Lattice(known.processing.enlargement, known.processing.origin),
         )
+
+    @property
+    def bayer(self) -> str | None:
+        """The mosaic whose sites are the samples, whether or not the camera has filled in the rest."""
+        return self.metadata.bayer or (self.registration.processing.mosaic or None)
 
     def prior_on(self, grid: Grid) -> Prior:
         """The prior, in the pixels of any grid."""

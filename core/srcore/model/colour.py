@@ -23,6 +23,15 @@ def sites(bayer: str, colour: str, box: Box) -> Array:
     return cell[np.ix_(np.arange(box.y, box.y + box.height) % 2, np.arange(box.x, box.x + box.width) % 2)]
 
 
+def at_sites(pixels: Array, bayer: str, box: Box) -> Array:
+    """Of a box of RGB pixels, the colour that the mosaic measured at each."""
+    mosaic = np.empty(box.shape, np.float32)
+    for row, column in np.ndindex(2, 2):
+        channel = "RGB".index(bayer[2 * ((box.y + row) % 2) + (box.x + column) % 2])
+        mosaic[row::2, column::2] = pixels[row::2, column::2, channel]
+    return mosaic
+
+
 def viewable(pixels: Array, metadata: Metadata) -> Array:
     """A frame as grey or RGB: a mosaic is interpolated bilinearly."""
     if not metadata.bayer:

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from srcore.estimates import FrameEstimate
-from srcore.geometry import Array, Box, Grid, magnification, project, translation
+from srcore.geometry import Array, Box, Grid, Point, magnification, project, translation
 from srcore.model import _imaging
 
 _NO_FLOW = np.empty((0, 0, 2), np.float32)
@@ -31,7 +31,7 @@ class Motion:
         depths = corners @ back[2, :2] + back[2, 2]
         if depths.min() * depths.max() <= 0:  # The grid crosses this frame's horizon.
             return whole
-        box = Box.around(project(back, corners))
+        box = Box.around(project(back, corners)).grown(math.ceil(max(map(abs, frame.odd_rows))))
         if frame.flow is not None:
             spacing = self.flow_step
             nodes = Box(box.x // spacing, box.y // spacing, box.width // spacing, box.height // spacing)
@@ -52,5 +52,23 @@ class Motion:
             flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
             dense = cv2.warpAffine(frame.flow, to_nodes, (columns, rows), None, flags, cv2.BORDER_REPLICATE)
             displacement = dense / np.float32(step)
+        if any(frame.odd_rows):
+            displacement = displacement if displacement.size else np.zeros((rows, columns, 2), np.float32)
+            # A binned pixel holds rows of both kinds.
+            odd = slice(1 - box.y % 2, None, 2) if step == 1 else slice(None)
+            displacement[odd] += np.array(frame.odd_rows, np.float32) * (1 if step == 1 else 0.5 / step)
         matrix = (grid.matrix @ frame.matrix @ from_box).astype(np.float32)
         return _imaging.land(matrix, displacement, rows, columns)
+
+
+def decombed(plane: Array, box: Box, odd_rows: Point) -> Array:
+    """A box of a frame with its odd rows moved to where they belong, by interpolation."""
+    if not any(odd_rows) or box.height < 4:
+        return plane
+    out = plane.copy()
+    field = np.ascontiguousarray(plane[1 - box.y % 2 :: 2])
+    move = translation(odd_rows[0], odd_rows[1] / 2)[:2]
+    out[1 - box.y % 2 :: 2] = cv2.warpAffine(
+        field, move, field.shape[1::-1], None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE
+    )
+    return out

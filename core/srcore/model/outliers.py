@@ -107,9 +107,7 @@ class Contaminated(Outliers):
 
     def _inliers(self, seen: Comparison, noise_share: float, tolerance: float) -> Array:
         noisiness = noise_share / self.registration.frames[seen.samples.frame].gain ** 2
-        brightest = seen.predicted[::4, ::4].max(keepdims=True)
-        level = brightest * (self.noise.slope * brightest > 0)
-        variance = replace(self.noise, edge_error=tolerance).variance(level, seen.contrast, noisiness)
+        variance = replace(self.noise, edge_error=tolerance).variance(seen.predicted, seen.contrast, noisiness)
         squared_z = seen.residual**2 / variance * (seen.weight > 0)
         return _noise.inlier_share(squared_z, cv2.GaussianBlur(np.minimum(squared_z, _LARGEST_POOLED), (5, 5), 0))
 

@@ -134,6 +134,11 @@ class EdgePreserving:
         weakest = _WEAKEST * self.strength / self.floor
         return Cellwise(_priors.inverse_tensors(self._pooled(picture), self.floor, self.strength, weakest))
 
+    def energy(self, picture: Array) -> Array:
+        """Minus the log density of each cell, up to a constant."""
+        xx, yy, xy = self._pooled(picture) / np.float32(self.floor)
+        return self.strength / 2 * np.log(np.maximum(xx * yy - xy * xy, 0) + xx + yy + 1)
+
     def _pooled(self, picture: Array) -> Array:
         products = _priors.slope_products(picture)
         if self.guide is not None:

@@ -2,21 +2,51 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Callable
+
 import numpy as np
 
 from srcore.geometry import Array, Box, Grid
 from srcore.model import colour
 from srcore.model.camera import Camera, Model
 from srcore.model.imaging import Samples, binned, binned_values
+from srcore.model.motion import decombed
 from srcore.model.observations import Observations
 
 _CHROMA_BLUR = 0.75  # pixels², of colour stored at half resolution: its binning, and the decoder's interpolation
 
 
 def brightness(observations: Observations, camera: Camera, k: int, box: Box | None = None) -> Array:
-    """A box of one frame in scaled intensities, at its own exposure."""
-    pixels = observations.burst.read(k).pixels
-    return camera.tone.scaled(colour.brightness(pixels[box.slices] if box else pixels, observations.burst.metadata))
+    """A box of one frame in scaled intensities, at its own exposure, as it was before any sharpening."""
+    metadata = observations.burst.metadata
+    plane = _unsharpened(
+        observations, camera, k, box or observations.whole, lambda part: colour.brightness(part, metadata)
+    )
+    return camera.tone.scaled(plane)
+
+
+def plain_brightness(observations: Observations, camera: Camera, k: int, box: Box | None = None) -> Array:
+    """The same as a plain picture, with no comb: for what compares whole frames."""
+    return decombed(
+        brightness(observations, camera, k, box), box or observations.whole, camera.motion.frames[k].odd_rows
+    )
+
+
+def mosaic_values(observations: Observations, model: Model, k: int, box: Box) -> Array:
+    """The one colour that each pixel of the box measured, in scaled intensities."""
+    pixels = _unsharpened(observations, model.camera, k, box, lambda part: part.astype(np.float32))
+    if pixels.ndim == 3:
+        pixels = colour.at_sites(pixels, model.bayer or "", box)
+    return model.camera.tone.scaled(pixels)
+
+
+def _unsharpened(
+    observations: Observations, camera: Camera, k: int, box: Box, convert: Callable[[Array], Array]
+) -> Array:
+    around = box.grown(camera.sharpening.reach) & observations.whole
+    pixels = camera.sharpening.undo(convert(observations.burst.read(k).pixels[around.slices]))
+    return np.ascontiguousarray(pixels[box.relative_to(around).slices])
 
 
 def valid_pixels(observations: Observations, camera: Camera, k: int, box: Box) -> Array | None:
@@ -36,8 +66,8 @@ def frame_samples(
     weight = np.full(box.shape, frame.weight * frame.gain**2 / camera.noise.sigma**2, np.float32)
     if (valid := valid_pixels(observations, camera, k, box)) is not None:
         weight *= valid
-    if bayer := model.metadata.bayer:
-        value = camera.tone.scaled(observations.burst.read(k).pixels[box.slices].astype(np.float32))
+    if bayer := model.bayer:
+        value = mosaic_values(observations, model, k, box)
         weight *= sum(colour.sites(bayer, name, box) for name in mosaic_colours)
     else:
         value = brightness(observations, camera, k, box)
@@ -45,11 +75,16 @@ def frame_samples(
     value -= np.float32(frame.offset)
     value *= np.float32(1 / frame.gain)
     value = camera.tone.decode(value)
-    if step > 1:
-        value, weight = binned_values(value, weight, step)
     x, y = camera.motion.positions(k, grid, box, step)
+    if step > 1:
+        value, weight = binned_values(value, weight / camera.lattice.spacing**2, step)
+    elif camera.lattice.spacing > 1:
+        value, x, y, measured = camera.lattice.resampled(value, x, y, box)
+        weight *= measured
     psf = camera.optics.psf(k, grid, box, (step**2 - 1) / 12)
-    return Samples(k, box, x, y, value, weight, psf, camera.tone.clipping_level(frame))
+    level = camera.tone.clipping_level(frame)
+    level = level if math.isinf(level) else float(camera.tone.decode(np.array(level)))
+    return Samples(k, box, x, y, value, weight, psf, level)
 
 
 def all_samples(observations: Observations, model: Model, grid: Grid, frames: list[int] | None = None) -> list[Samples]:
@@ -63,9 +98,11 @@ def chroma_samples(observations: Observations, model: Model, luma: Samples, grid
     k = luma.frame
     box = luma.box
     step = model.metadata.chroma_step
-    pixels = binned(observations.burst.read(k).pixels[box.slices].astype(np.float32), step)
+    pixels = binned(_unsharpened(observations, model.camera, k, box, lambda part: part.astype(np.float32)), step)
     scale = 1 / (model.registration.intensity.span * model.registration.frames[k].gain)
     x, y = model.camera.motion.positions(k, grid, box, step)
-    weight = binned(luma.weight, step) * step**2
+    tone = model.camera.tone
+    weight = luma.weight if tone.is_linear else luma.weight * tone.slope(tone.encode(luma.value)) ** 2
+    weight = binned(weight, step) * step**2
     psf = model.camera.optics.psf(k, grid, box, _CHROMA_BLUR * (step > 1))
     return [Samples(k, box, x, y, colour.mixed(pixels, scale * row[None]), weight, psf) for row in colour.TO_YCC[1:]]

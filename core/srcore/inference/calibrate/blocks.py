@@ -68,7 +68,7 @@ def trusted_blocks(
 ) -> Job[list[Block]]:
     """Blocks of the samples that agree with the reference, or with a picture made from all the frames."""
     groups = frame_groups(model, None if every_frame else 3, _GROUP_FRAMES)
-    per_pixel = len(groups[0]) / (2 if model.metadata.bayer else 1)
+    per_pixel = len(groups[0]) / (2 if model.bayer else 1) / model.camera.lattice.spacing**2
     side = math.sqrt(_BLOCK_SAMPLES / per_pixel)
     typical = _typical_variance(observations, model, round(side))
     patches = model.registration.patches[: None if observations.patches else most_patches]
@@ -149,16 +149,31 @@ def _block(model: Model, table: dict[int, Array], cell: Box, frames: list[int], 
     parts = []
     shared = []
     for n, k in enumerate(frames):
-        if k in table:
+        if k in table and (registration.frames[k].kernel is None or registration.is_shaken):
             frame = registration.frames[k]
             rows = table[k][(np.abs(table[k][:, :2] - cell.centre) < (cell.width / 2, cell.height / 2)).all(1)]
             rows = rows[:: len(rows) // (2 * cell.area) + 1]  # A much closer frame would swell the block.
             parts.append(rows)
-            shared.append((n, frame.scale(cell.centre) ** 2, 1 / (frame.weight * frame.gain**2)))
+            known = (
+                registration.shared_blur + registration.own_blur(k) + model.camera.optics.field_variance(cell.centre)
+            )
+            shared.append((n, frame.scale(cell.centre) ** 2, 1 / (frame.weight * frame.gain**2), known))
     if sum(len(part) for part in parts) < 8:
         return None
     x, y, value, level, contrast = np.vstack(parts).T
-    owner, footprint, noisiness = np.repeat(shared, [len(part) for part in parts], 0).T
+    owner, footprint, noisiness, known = np.repeat(shared, [len(part) for part in parts], 0).T
     position = (np.stack([x, y], 1) - registration.centre) * registration.zoom
     amplitude = 1.0 if model.assumptions.prior.single_kernel else (value.var() + _LEAST_AMPLITUDE * typical) / typical
-    return Block(tuple(frames), owner.astype(int), position, value, footprint, noisiness, level, contrast, amplitude)
+    extra = 2 * registration.zoom**2 * footprint * known
+    return Block(
+        tuple(frames),
+        owner.astype(int),
+        position,
+        value,
+        footprint,
+        noisiness,
+        level,
+        contrast,
+        amplitude,
+        extra_blur=extra,
+    )

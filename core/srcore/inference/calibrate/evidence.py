@@ -39,6 +39,7 @@ class Block:
     level      the brightness around it; `contrast` is the range around it
     amplitude  the block's prior variance, relative to A
     free_mean  whether the block's mean is unknown, rather than drawn from the prior alone
+    extra_blur what is known to blur each sample besides, as a γ² in output pixels²
     """
 
     frames: tuple[int, ...]
@@ -51,6 +52,7 @@ class Block:
     contrast: Array
     amplitude: float = 1.0
     free_mean: bool = True
+    extra_blur: Array | float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,9 +80,10 @@ class Evidence:
         x, y, directions = _moved(block, motion)
         variance, length, width, sigma, edge = np.exp(shared[:SLOPE])
         terms = kernels(self.single_kernel, variance * block.amplitude, length, self.zoom)
-        blur = width**2 * block.footprint
-        gap = self.pixel_box * min(_BOX_GAP * self.zoom * math.sqrt(block.footprint.mean()), math.sqrt(2 * blur.min()))
-        signal, along_x, along_y, by_width, by_length = _covariance.covariances(x, y, blur, terms, gap)
+        core = width**2 * block.footprint
+        blur = core + block.extra_blur
+        gap = self.pixel_box * min(_BOX_GAP * self.zoom * math.sqrt(block.footprint.mean()), math.sqrt(2 * core.min()))
+        signal, along_x, along_y, by_width, by_length = _covariance.covariances(x, y, blur, core, terms, gap)
         if not self.single_kernel:
             by_length += GROWTH * signal
         tilt = math.tanh(shared[SLOPE])

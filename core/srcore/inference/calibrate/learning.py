@@ -65,9 +65,16 @@ class FreeParameters:
 def unfixed(model: Model) -> list[int]:
     """The shared parameters that the user has left to be learned."""
     free = [index for name, index in INDEX_OF.items() if name not in model.assumptions.fixed]
+    known = model.registration
+    if WIDTH in free and (known.shared_blur or known.blur.shutter):
+        return [index for index in free if index not in (WIDTH, LENGTH)] + _noise_shape(model)
     if WIDTH in free and LENGTH in free:
         free.remove(LENGTH)  # Only the sum of the two blurs can be told.
-    return free + ([EDGE, SLOPE] if model.camera.outliers.expected else [])
+    return free + _noise_shape(model)
+
+
+def _noise_shape(model: Model) -> list[int]:
+    return [EDGE, SLOPE] if model.camera.outliers.expected else []
 
 
 def shared_of(registration: Registration) -> Array:
@@ -116,7 +123,11 @@ class LogEvidence:
         self.limits = np.append(_LONGEST_STEPS, np.tile(_LONGEST_SHIFT * motion * (1, 1, 3), len(frames)))
         # Weak priors hold what the patches cannot tell.
         self.mean = self.start.copy()
-        self.mean[[WIDTH, EDGE, SLOPE]] = math.log(USUAL_WIDTH * zoom), math.log(_USUAL_EDGE_ERROR), 0
+        self.mean[[WIDTH, EDGE, SLOPE]] = (
+            math.log(USUAL_WIDTH * zoom * registration.processing.enlargement),
+            math.log(_USUAL_EDGE_ERROR),
+            0,
+        )
         width_spread = _UNBOUNDED if assumptions.weak_priors or free.joint else _WIDTH_SPREAD
         shared_spread = [_UNBOUNDED, 2, width_spread, _UNBOUNDED, 1.5, 1]
         self.precision = np.append(shared_spread, np.tile(free.drift * motion, len(frames))) ** -2.0
@@ -246,7 +257,9 @@ def learn_psf_shape(observations: Observations, model: Model, blocks: list[Block
     if (
         "psf_shape" in model.assumptions.fixed
         or gaussian.psf_shape == "box"
-        or not _BOX_WIDTHS[0] < gaussian.psf_sigma < _BOX_WIDTHS[1]
+        or gaussian.is_shaken
+        or gaussian.shared_blur
+        or not _BOX_WIDTHS[0] < gaussian.core_sigma < _BOX_WIDTHS[1]
     ):
         return gaussian
     # The same data make a box a little narrower than a Gaussian.
@@ -269,11 +282,3 @@ def learn_psf_shape(observations: Observations, model: Model, blocks: list[Block
         return gaussian
     yield Iteration("Blur and noise", 2, 2, box)
     return box
-
-
-def without_codec_blur(model: Model) -> Registration:
-    """A video codec drops fine detail, which the evidence takes for blur. Removing all of that rings."""
-    registration = model.registration
-    if model.metadata.compression != "video" or "psf_width" in model.assumptions.fixed:
-        return registration
-    return replace(registration, values=replace(registration.values, psf_width=0.87 * registration.values.psf_width))

@@ -55,7 +55,7 @@ def fit_of_frame(burst: Burst, result: Result, k: int, box: Box) -> FrameFit | N
         return None
     picture = result.image[box.slices]
     if picture.ndim == 3:
-        picture = picture[..., 1] if burst.metadata.bayer else colour.mixed(picture, colour.TO_YCC[:1])
+        picture = picture[..., 1] if model.bayer else colour.mixed(picture, colour.TO_YCC[:1])
     scaled = ((picture - intensity.centre) / intensity.span).astype(np.float32)
     seen = Comparison.of(samples, samples.forward(model.camera.tone.decode(scaled)))
     weight = model.camera.outliers.against_picture(seen) * result.registration.frames[k].weight

@@ -7,12 +7,13 @@ from dataclasses import replace
 import numpy as np
 
 from srcore.geometry import Array, Grid
+from srcore.inference.reconstruct.moments import Moments
 from srcore.inference.reconstruct.plane import Plane, first_guess, tolerance_of
 from srcore.inference.reconstruct.reference import screened, with_aliasing_forgiven
 from srcore.inference.reconstruct.solver import most_probable
 from srcore.model.camera import Model
 from srcore.model.data_term import empty_term
-from srcore.model.imaging import BlurredPicture
+from srcore.model.imaging import BlurredPicture, Samples
 from srcore.model.observations import Observations
 from srcore.model.outliers import Comparison
 from srcore.parallel import checkpoint
@@ -48,4 +49,22 @@ def solve_luma(
         better = model.camera.outliers.against_picture(seen)
         data.add(samples, seen.weight * (better - share))
         found[n] = replace(samples, weight=seen.weight * better)
+    if model.registration.blur.local and rounds[0] > 1:
+        found = _with_local_widths(model, grid, found, blurred)
+        data = empty_term(grid.shape, found, prior.softness)
+        for samples in found:
+            checkpoint()
+            data.add(samples)
     return Plane(grid, prior, found, data, most_probable(data, prior, unknown, rounds[1], tolerance, tone), tone)
+
+
+def _with_local_widths(model: Model, grid: Grid, found: list[Samples], blurred: BlurredPicture) -> list[Samples]:
+    """Under seeing, a frame that is sharp here may be soft elsewhere. What all share here is the scene's."""
+    optics = model.camera.optics
+    steps = [Moments.of([(samples, blurred, grid.zoom)], model.camera.noise, 1).sure_widening for samples in found]
+    usual = float(np.median(steps or 0))
+    changed = []
+    for samples, step in zip(found, steps, strict=True):
+        own = optics.rounded_variance(model.registration.frames[samples.frame].extra_blur) + step - usual
+        changed.append(replace(samples, psf=optics.psf(samples.frame, grid, samples.box, own=own)))
+    return changed

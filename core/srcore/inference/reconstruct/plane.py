@@ -61,9 +61,13 @@ def tolerance_of(model: Model) -> float:
     return _TOLERANCE * model.registration.sample_noise
 
 
-def with_halo(model: Model, box: Box, zoom: float) -> Box:
+def with_halo(model: Model, box: Box, zoom: float, spare: float = 0) -> Box:
     """The box, grown until its own pixels do not feel the border, to a size that suits the DCT."""
-    reach = (model.camera.optics.reach + _SPARE_INPUT) * zoom + model.registration.values.prior_length + _SPARE_OUTPUT
+    reach = (
+        (model.camera.optics.reach + _SPARE_INPUT + spare) * zoom
+        + model.registration.values.prior_length
+        + _SPARE_OUTPUT
+    )
     halo = 2 * round(reach / 2)
     height, width = (2 * next_fast_len(-(-side // 2) + halo, real=True) for side in box.shape)
     return Box(box.x - halo, box.y - halo, width, height)
@@ -77,10 +81,10 @@ class Window:
     core: Box
 
     @classmethod
-    def over(cls, model: Model, box: Box, zoom: float) -> Window:
-        """A box of the reference, at this zoom."""
+    def over(cls, model: Model, box: Box, zoom: float, spare: float = 0) -> Window:
+        """A box of the reference, at this zoom, with `spare` input pixels of halo beyond the usual."""
         grid = Grid.over(box, zoom)
-        outer = with_halo(model, Box.of(grid.shape), zoom)
+        outer = with_halo(model, Box.of(grid.shape), zoom, spare)
         return cls(grid.crop(outer), Box.of(grid.shape).relative_to(outer))
 
     def holds(self, samples: Samples) -> Array:

@@ -15,7 +15,7 @@ from srcore.model.colour import sites
 from srcore.model.imaging import Samples, filled_average
 from srcore.model.observations import Observations
 from srcore.model.outliers import Comparison
-from srcore.model.sampling import brightness, frame_samples, valid_pixels
+from srcore.model.sampling import frame_samples, mosaic_values, plain_brightness, valid_pixels
 from srcore.parallel import checkpoint
 
 _DOUBTED = 0.3
@@ -29,13 +29,13 @@ def enlarged_reference(observations: Observations, model: Model, grid: Grid) -> 
     box = grid.footprint.grown(3) & observations.whole
     if min(box.shape) < 2:
         return None
-    plane = brightness(observations, model.camera, k, box)
+    plane = plain_brightness(observations, model.camera, k, box)
     valid = valid_pixels(observations, model.camera, k, box)
     model.camera.defects.subtract_pattern(plane, box)
-    if bayer := model.metadata.bayer:
+    if bayer := model.bayer:
         green = sites(bayer, "G", box).astype(bool)
         valid = green if valid is None else valid & green
-        plane = model.camera.tone.scaled(observations.burst.read(k).pixels[box.slices].astype(np.float32))
+        plane = mosaic_values(observations, model, k, box)
     seen: Array = np.ones(box.shape, np.float32)
     if valid is not None:
         total, seen = (cv2.GaussianBlur(part * valid, (3, 3), 0) for part in (plane, seen))

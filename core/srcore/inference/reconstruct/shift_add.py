@@ -23,7 +23,7 @@ def shift_and_add(observations: Observations, model: Model, grid: Grid) -> Array
         sigma = spacing * grid.zoom * max(_GAP / len(model.registration.used) ** 0.5, _NARROWEST)
         return StencilTerm(grid.shape, found).average(sigma)
 
-    if model.metadata.bayer:
+    if model.bayer:
         used = model.registration.used
         return np.dstack(
             [

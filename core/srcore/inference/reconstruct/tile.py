@@ -20,6 +20,7 @@ from srcore.model.imaging import Samples, binned
 from srcore.model.observations import Observations
 from srcore.model.priors import Prior, for_chroma
 from srcore.model.sampling import chroma_samples, frame_samples
+from srcore.model.tone import LINEAR, Tone
 from srcore.parallel import checkpoint
 
 _COARSE_CHROMA = 4  # output pixels per stored pixel of colour, from which colour is solved at half the zoom
@@ -52,7 +53,7 @@ def solve_tile(
 ) -> Tile:
     """The posterior mode on a grid, from some frames or all. A `quick` one takes fewer rounds."""
     luma = solve_luma(observations, model, grid, frames, (1, 1) if quick else (2, 2))
-    if model.metadata.bayer:
+    if model.bayer:
         return _mosaic_tile(observations, model, luma)
     if not observations.burst.colour:
         return Tile([as_the_reference_saw_it(model, luma)], np.eye(1))
@@ -65,20 +66,26 @@ def solve_tile(
 
 
 def _solved(
-    model: Model, grid: Grid, prior: Prior, found: list[Samples], rounds: int, start: Array | None = None
+    model: Model,
+    grid: Grid,
+    prior: Prior,
+    found: list[Samples],
+    rounds: int,
+    start: Array | None = None,
+    tone: Tone = LINEAR,
 ) -> Plane:
     data = empty_term(grid.shape, found, prior.softness)
     for samples in found:
         checkpoint()
         data.add(samples)
     start = data.average(1) if start is None else start
-    return Plane(grid, prior, found, data, most_probable(data, prior, start, rounds, tolerance_of(model)))
+    return Plane(grid, prior, found, data, most_probable(data, prior, start, rounds, tolerance_of(model), tone), tone)
 
 
 def _mosaic_tile(observations: Observations, model: Model, green: Plane) -> Tile:
     """Red and blue as differences from green, and then green again from the samples of all three."""
     grid = green.grid
-    bayer = model.metadata.bayer or ""
+    bayer = model.bayer or ""
     everything = []
     for trusted in green.samples:
         samples = frame_samples(observations, model, trusted.frame, grid, mosaic_colours="RGB")
@@ -86,23 +93,33 @@ def _mosaic_tile(observations: Observations, model: Model, green: Plane) -> Tile
         # A red or blue sample counts as much as its green neighbours do.
         nearby = 2 * cv2.GaussianBlur(trusted.weight, (3, 3), 0)
         everything.append(replace(samples, weight=nearby * (samples.weight > 0)))
+    tone = green.tone
+    coded = [tone.encode(samples.value) for samples in everything]
     differences: list[Plane] = []
     for _ in range(2):
         blurred = green.blurred()
         prior = for_chroma(green.prior, green.picture)
-        rest = [replace(s, value=np.nan_to_num(s.value - blurred.predict(s))) for s in everything]
+        rest = [
+            replace(
+                s,
+                value=np.nan_to_num(value - tone.encode(blurred.predict(s))),
+                weight=s.weight * tone.slope(value) ** 2,
+            )
+            for s, value in zip(everything, coded, strict=True)
+        ]
         differences = [
             _solved(
                 model, grid, prior, [replace(s, weight=s.weight * colour.sites(bayer, name, s.box)) for s in rest], 2
             )
             for name in "RB"
         ]
-        greened = everything
+        greened = coded
         for name, plane in zip("RB", differences, strict=True):
             tint = plane.blurred()
             greened = [
-                replace(s, value=s.value - np.nan_to_num(tint.predict(s)) * colour.sites(bayer, name, s.box))
-                for s in greened
+                value - np.nan_to_num(tint.predict(s)) * colour.sites(bayer, name, s.box)
+                for s, value in zip(everything, greened, strict=True)
             ]
-        green = _solved(model, grid, green.prior, greened, 2, green.unknown)
+        found = [replace(s, value=tone.decode(value)) for s, value in zip(everything, greened, strict=True)]
+        green = _solved(model, grid, green.prior, found, 2, green.unknown, tone)
     return Tile([green, *differences], colour.FROM_GREEN_DIFFERENCES)

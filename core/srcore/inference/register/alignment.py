@@ -53,8 +53,7 @@ def align(observations: Observations, model: Model) -> Job[Registration]:
             neighbour = neighbours[k < reference]
             (earlier, before) = last[k < reference]
             last[k < reference] = k, loaded[1][0][::2, ::2]
-            if model.metadata.compression == "video":
-                changes[k, earlier] = float(np.nanstd(last[k < reference][1] - before))
+            changes[k, earlier] = float(np.nanstd(last[k < reference][1] - before))
             matches[k] = tracker.follow(loaded[1], nudged[k]) if k in nudged else _find(tracker, loaded[1], neighbour)
             if matches[k].score > max(_LEAST_SCORE, 0.5 * neighbour.score):
                 neighbours[k < reference] = matches[k]
@@ -71,10 +70,11 @@ def align(observations: Observations, model: Model) -> Job[Registration]:
     family = model.assumptions.motion
     if not family:
         some = list(matches.values())[:: len(matches) // 24 + 1]
-        penalty = _PENALTY * gauss_newton.overconfidence(model.metadata, registration)
+        penalty = _PENALTY * gauss_newton.overconfidence(registration)
         family = gauss_newton.best_family(((match.frame, _settled(match)) for match in some), tracker.anchor, penalty)
     for k, match in matches.items():
         moved = gauss_newton.step(match.frame, _settled(match), family, tracker.anchor).frame
+        moved = replace(moved, odd_rows=frames[k].odd_rows)
         frames[k] = gauss_newton.with_errors(moved, match.sums, family, tracker.anchor)
     return require_two(observations, replace(registration.with_frames(frames), motion_model=family))
 
@@ -123,6 +123,11 @@ def require_two(observations: Observations, registration: Registration) -> Regis
     if len(registration.used) < 2:
         labels = observations.burst.labels
         k = next(k for k, f in enumerate(registration.frames) if not f.used and k not in observations.excluded)
+        if all(frame.used or frame.reason_kind in ("repeat", "excluded") for frame in registration.frames):
+            raise InputError(
+                f"{labels[registration.reference]}: it is a single picture, repeated, so there is nothing to combine "
+                f"(frame {k} {registration.frames[k].reason}); the bicubic method enlarges it"
+            )
         raise InputError(
             f"{labels[registration.reference]}: no other frame can be combined with this one "
             f"(frame {k}: {registration.frames[k].reason})"

@@ -22,7 +22,7 @@ from srcore.model.imaging import BlurredPicture, Samples, binned
 from srcore.model.observations import Observations
 from srcore.model.outliers import Comparison
 from srcore.model.psf import Psf
-from srcore.model.sampling import brightness, frame_samples
+from srcore.model.sampling import frame_samples, plain_brightness
 from srcore.parallel import checkpoint, gathered, in_background
 
 # The weight of a bond, from the squared difference of its two nodes in units of the usual difference.
@@ -36,45 +36,17 @@ _MOST_PICTURE_PIXELS = 300_000  # larger regions are matched with the reference 
 _CELL = 8  # pixels between nodes
 _LEAST_FLOW = 0.02  # pixels RMS
 _LEAST_GAIN = 0.03  # share of the held-out χ²
-_CODEC_GAIN = 0.12
+_MOST_REDNESS = 2.0  # more is the motion itself
 _FRAME_EDGE_ERROR = 0.05  # share of an edge's height, against the reference alone
 _PICTURE_EDGE_ERROR = 0.02
 _TOWARDS_ZERO = 0.01  # precision, per pixel², that holds the flow where there is nothing to follow
 _USUAL_STRAIN = 0.003  # pixels of flow per pixel
 
 
-def held_out_gain(refiner: Refiner) -> tuple[float, float]:
-    """The share of one half of the samples' χ² that local shifts, fitted to the other half, explain.
-
-    Then the RMS size of those shifts, in input pixels.
-    """
-    explained = 0.0
-    total = 1e-9
-    information = 1e-9
-    for window, plane in zip(refiner.windows, refiner.planes, strict=True):
-        blurred = plane.blurred()
-        for samples in plane.samples[1::3]:
-            if min(samples.box.shape) < _CELL:
-                continue
-            slopes = blurred.predict_slopes(samples)
-            residual, gx, gy = np.nan_to_num([samples.value - slopes[0], slopes[1], slopes[2]])
-            weight = samples.weight * window.holds(samples)
-            # Alternate pairs of columns, so that neither fields nor mosaics favour one half.
-            first = weight * (np.arange(samples.box.width) // 2 % 2).astype(np.float32)
-            xx, yy, xy = (binned(weight * product, _CELL) / 2 for product in (gx * gx, gy * gy, gx * gy))
-            ax, ay, bx, by = (binned(w * g * residual, _CELL) for w in (first, weight - first) for g in (gx, gy))
-            information += float(np.sum(xx + yy)) / 2 * plane.grid.zoom**2
-            xx, yy = (term + 0.1 * (xx + yy) + 1 / _CELL**2 for term in (xx, yy))
-            explained += float(np.sum((ax * (yy * bx - xy * by) + ay * (xx * by - xy * bx)) / (xx * yy - xy * xy)))
-            total += float(binned(weight * residual**2, _CELL).sum()) / 2
-    return explained / total, math.sqrt(max(explained, 0) / information)
-
-
-def is_wanted(model: Model, refiner: Refiner) -> Job[bool]:
-    """Whether held-out samples call for local motion."""
-    gain, size = yield from in_background("Testing for local motion", lambda: held_out_gain(refiner))
-    # A video codec's block motion looks like a little flow, which is not worth following.
-    return size > _LEAST_FLOW and gain > (_CODEC_GAIN if model.metadata.compression == "video" else _LEAST_GAIN)
+def is_wanted(refiner: Refiner, redness: float) -> Job[bool]:
+    """Whether held-out samples call for local motion. Noise that neighbours share looks like a little."""
+    gain, size = yield from in_background("Testing for local motion", refiner.local_motion)
+    return size > _LEAST_FLOW and gain > _LEAST_GAIN * float(np.clip(redness, 1, _MOST_REDNESS)) ** 2
 
 
 def follow_locally(observations: Observations, model: Model) -> Job[Registration]:
@@ -84,7 +56,7 @@ def follow_locally(observations: Observations, model: Model) -> Job[Registration
     binning = 2 ** max(math.ceil(math.log2(region.area / _MOST_PIXELS) / 2), int(bool(model.metadata.bayer)))
     model = model.updated(replace(model.registration, flow_step=_CELL * binning))
     whole = region.grown(8 * binning) & observations.whole
-    plain = binned(brightness(observations, model.camera, reference, whole), binning)
+    plain = binned(model.camera.tone.decode(plain_brightness(observations, model.camera, reference, whole)), binning)
     grid = Grid(magnification(1 / binning) @ translation(-whole.x, -whole.y), (plain.shape[0], plain.shape[1]))
     steps = [step * binning for step in (8, 4, 2, 1) if min(region.shape) // (step * binning) >= 12 or step == 1]
     others = [k for k in model.registration.used if k != reference]
@@ -105,7 +77,7 @@ def _working_picture(observations: Observations, model: Model, grid: Grid) -> Jo
     def solve(box: Box) -> None:
         outer = with_halo(model, box, grid.zoom)
         plane = solve_luma(observations, model, grid.crop(outer), frames, (1, 1))
-        picture[box.slices] = plane.picture[box.relative_to(outer).slices]
+        picture[box.slices] = plane.tone.decode(plane.picture)[box.relative_to(outer).slices]
 
     yield from gathered("Following local motion", solve, tiles_of(model, grid))
     return picture
@@ -163,7 +135,7 @@ def _improve(
     # Student-t errors, which grow with the contrast as aliasing does.
     share = _FRAME_EDGE_ERROR if aliased else _PICTURE_EDGE_ERROR
     spread = (share * seen.contrast) ** 2 + seen.residual**2 / 4
-    weight = seen.weight / (1 + aliased + seen.weight * spread)
+    weight = seen.weight / ((1 + aliased) * model.camera.noise.growth(seen.predicted) + seen.weight * spread)
 
     near = Box(box.x // spacing, box.y // spacing, box.width // spacing + 2, box.height // spacing + 2) & Box.of(
         flow.shape

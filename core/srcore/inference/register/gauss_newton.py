@@ -12,7 +12,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from srcore.burst import Metadata
 from srcore.estimates import FrameEstimate, Registration
 from srcore.geometry import Array, Box, Grid, Point
 from srcore.inference.register import _gauss_newton
@@ -28,7 +27,6 @@ BASES = {
 }
 # The precision of one step before any data, which holds still what the picture cannot tell.
 _CAUTION = np.diag(1 / np.array([0.05, 0.05, 0.5, 0.05, 0.05, 0.5, 0.01, 0.01, 0.1, 0.1]) ** 2)
-_CODEC_OVERCONFIDENCE = 8
 _LOUD_NOISE = 0.06  # the noise whose own slopes match a usual scene's
 
 
@@ -128,11 +126,9 @@ def best_family(frames: Iterable[tuple[FrameEstimate, Array]], anchor: Anchor, p
     return min(BASES, key=cost)
 
 
-def overconfidence(metadata: Metadata, registration: Registration) -> float:
-    """How far χ² overstates the evidence for motion: noise looks like slopes, and a codec moves whole blocks."""
-    return (_CODEC_OVERCONFIDENCE if metadata.compression == "video" else 1) * (
-        1 + (registration.values.noise / _LOUD_NOISE) ** 2
-    )
+def overconfidence(registration: Registration) -> float:
+    """How far χ² overstates the evidence for motion, because noise in the picture looks like slopes."""
+    return 1 + (registration.values.noise / _LOUD_NOISE) ** 2
 
 
 def with_errors(frame: FrameEstimate, sums: Array, family: str, anchor: Anchor) -> FrameEstimate:
@@ -146,6 +142,8 @@ def with_errors(frame: FrameEstimate, sums: Array, family: str, anchor: Anchor) 
 
 def relative_to(frame: FrameEstimate, reference: FrameEstimate) -> FrameEstimate:
     """The same estimate, once the scene is redefined as what the reference shows."""
+    if frame is reference:
+        return replace(frame, matrix=np.eye(3), gain=1.0, offset=0.0)
     matrix = np.linalg.inv(reference.matrix) @ frame.matrix
     gain = frame.gain / reference.gain
     return replace(frame, matrix=matrix / abs(matrix[2, 2]), gain=gain, offset=frame.offset - gain * reference.offset)

@@ -18,7 +18,7 @@ from srcore.model import colour
 from srcore.model.camera import Model
 from srcore.model.imaging import binned
 from srcore.model.observations import Observations
-from srcore.model.sampling import brightness, valid_pixels
+from srcore.model.sampling import plain_brightness, valid_pixels
 from srcore.parallel import in_background
 
 _SEARCH_SIDE = 700
@@ -33,7 +33,7 @@ def informative_boxes(observations: Observations, model: Model, side: int, count
     """Up to `count` squares within the region, of high contrast and spread apart."""
     region = observations.region
     reference = model.registration.reference
-    plane = brightness(observations, model.camera, reference, region)
+    plane = plain_brightness(observations, model.camera, reference, region)
     if (valid := valid_pixels(observations, model.camera, reference, region)) is None:
         valid = np.ones(region.shape, bool)
     step = max(math.isqrt(region.area) // _SEARCH_SIDE, 1)

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from pathlib import Path
 
 import cv2
 import numpy as np
 
 from srcore.burst import Burst
 from srcore.errors import InputError, SettingsError
-from srcore.estimates import FrameEstimate, Hyperparameters, IntensityScale, Registration, Sensor, spread
+from srcore.estimates import Blur, FrameEstimate, Hyperparameters, IntensityScale, Registration, spread
 from srcore.geometry import Array
-from srcore.interpret import assumptions_of
+from srcore.interpret import assumptions_of, measured_psf
 from srcore.jobs import Job, Progress
 from srcore.model import colour
 from srcore.model.camera import Model
@@ -24,7 +25,6 @@ from srcore.settings import Settings
 
 _RING = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
 _CANDIDATES = 9
-_VIDEO_CORRELATION = 0.02
 _SMALLEST_SIDE = 4
 _USUAL_VARIANCE = 0.02
 _LEAST_NOISE = 1e-3
@@ -90,9 +90,13 @@ def _first_guesses(observations: Observations, settings: Settings, reference: in
         region.centre,
         IntensityScale((low + high) / 2, span),
         Hyperparameters(_USUAL_VARIANCE, assumptions.prior.usual_length, noise, USUAL_WIDTH * settings.zoom),
-        sensor=Sensor(correlation=_VIDEO_CORRELATION if burst.metadata.compression == "video" else 0.0),
     )
-    return Model(assumptions, burst.metadata, registration.at(settings))
+    if settings.psf_file:  # It is the whole blur, unless γ is given too.
+        unblurred = replace(registration.values, psf_width=0.0)
+        registration = replace(
+            registration, values=unblurred, blur=Blur(measured=measured_psf(Path(settings.psf_file)))
+        )
+    return Model(assumptions, burst.metadata, burst.shape, registration.at(settings))
 
 
 def resumed(burst: Burst, settings: Settings, start: Registration) -> Model:
@@ -100,8 +104,9 @@ def resumed(burst: Burst, settings: Settings, start: Registration) -> Model:
     known = start.at(settings)
     assumptions = assumptions_of(settings)
     width = settings.zoom * float(np.clip(known.values.psf_width / settings.zoom, *_SANE_WIDTHS))
+    width *= not settings.psf_file
     values = replace(known.values, prior_length=assumptions.prior.usual_length, psf_width=width).overridden(settings)
-    return Model(assumptions, burst.metadata, replace(known, values=values, errors=Hyperparameters()))
+    return Model(assumptions, burst.metadata, burst.shape, replace(known, values=values, errors=Hyperparameters()))
 
 
 def _check_frame_numbers(burst: Burst, settings: Settings) -> None:

@@ -15,7 +15,7 @@ from srcore.inference.register.survey import despiked
 from srcore.model import _imaging
 from srcore.model.camera import Model
 from srcore.model.observations import Observations
-from srcore.model.sampling import brightness, valid_pixels
+from srcore.model.sampling import plain_brightness, valid_pixels
 from srcore.parallel import checkpoint
 
 _MOST_POINTS, _FEWEST_POINTS = 2500, 300
@@ -33,7 +33,7 @@ _SEARCH_SIDE = 40
 def pyramid(observations: Observations, model: Model, k: int) -> list[Array]:
     """Ever smaller copies of the frame, NaN where it is missing. Pixel i of level n lies at i·2ⁿ."""
     count = max(int(math.log2(min(observations.region.shape) / _TOP_SIDE)), 0) + 1
-    plane = brightness(observations, model.camera, k)
+    plane = plain_brightness(observations, model.camera, k)
     checkpoint()
     levels = _halved(despiked(plane), count)
     checkpoint()

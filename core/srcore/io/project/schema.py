@@ -67,6 +67,18 @@ class StoredSettings(Struct):
     noise_model: str
     optimiser: str
     loss: str
+    psf_file: str | None = None
+    defocus: float | None = None
+    smear: _Point | None = None
+    shutter: float | None = None
+    corner_blur: float | None = None
+    frame_blur: str = "auto"
+    gamma: float | None = None
+    sharpening: float | None = None
+    mosaic: str = "auto"
+    enlargement: float | None = None
+    odd_rows: str = "auto"
+    shared_noise: float | None = None
 
 
 class _Frame(Struct):
@@ -79,6 +91,9 @@ class _Frame(Struct):
     shift_covariance: _Row
     rotation_error: float
     reason_kind: str = ""
+    extra_blur: float = 0.0
+    kernel: StoredArray | None = None
+    odd_rows: _Point = (0.0, 0.0)
 
 
 class _Hyperparameters(Struct):
@@ -103,6 +118,24 @@ class _Sensor(Struct):
     mixture: tuple[tuple[float, float], ...]
 
 
+class _Blur(Struct):
+    defocus: float = 0.0
+    smear: _Point = (0.0, 0.0)
+    shutter: float = 0.0
+    measured: StoredArray | None = None
+    corners: float = 0.0
+    local: bool = False
+
+
+class _Processing(Struct):
+    gamma: float = 1.0
+    sharpening: float = 0.0
+    sharpening_error: float = 0.0
+    mosaic: str = ""
+    enlargement: float = 1.0
+    origin: _Point = (0.0, 0.0)
+
+
 class StoredRegistration(Struct):
     """See `Registration`."""
 
@@ -119,6 +152,8 @@ class StoredRegistration(Struct):
     patches: tuple[StoredBox, ...]
     flow_step: int
     sensor: _Sensor
+    blur: _Blur = msgspec.field(default_factory=_Blur)
+    processing: _Processing = msgspec.field(default_factory=_Processing)
 
 
 def _plain(value: object) -> object:

@@ -1,0 +1,104 @@
+"""What the camera did after its sensor: sharpening, and interpolating a mosaic."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+
+import cv2
+import numpy as np
+
+from srcore.estimates import Registration
+from srcore.geometry import Array, Box
+from srcore.inference.calibrate.edges import edge_profiles, overshoots
+from srcore.inference.calibrate.grain import NoiseSpectrum
+from srcore.jobs import Job, quietly
+from srcore.model import colour
+from srcore.model.camera import Model
+from srcore.model.observations import Observations
+from srcore.parallel import gathered
+
+STAGE = "Looking for sharpening"
+_FRAMES = 8
+_SIDE = 400  # pixels around the region, at least, in which edges are looked for
+_FITTING_SPECTRUM = 0.1  # the misfit under which the noise is white noise, sharpened or not
+_LEAST_BY_NOISE, _ERROR_BY_NOISE = 0.25, 0.1
+_FEWEST_EDGES = 60
+_LEAST_BY_EDGES = 0.58  # scenes have rims and glints of their own, which reach about this
+_SOFTEST_QUARTER = -0.3  # a camera sharpens every edge, so few may fall short of a plain step
+_ERROR_BY_EDGES = 0.25
+_MOST = 2.0
+_ROUGHER = 0.15  # the log of the ratio by which measured green is rougher than interpolated green
+
+
+def learn_sharpening(observations: Observations, model: Model, noise: NoiseSpectrum | None) -> Job[Registration]:
+    """The noise tells exactly, unless a codec or a mosaic has coloured it too. Then edges tell roughly."""
+    known = model.registration
+    if "sharpening" in model.assumptions.fixed or model.metadata.bayer or model.metadata.linear:
+        return known
+    by_noise, misfit = noise.sharpening() if noise else (0.0, np.inf)
+    if misfit < _FITTING_SPECTRUM:
+        amount, error = by_noise * (by_noise >= _LEAST_BY_NOISE), _ERROR_BY_NOISE
+    else:
+        found = yield from quietly(
+            gathered(STAGE, lambda k: _overshoots(observations, model, k), known.some_used(_FRAMES))
+        )
+        amount, error = _typical(*(np.concatenate(column) for column in zip(*found, strict=True))), _ERROR_BY_EDGES
+    processing = replace(known.processing, sharpening=min(amount, _MOST), sharpening_error=error * bool(amount))
+    return replace(known, processing=processing)
+
+
+def _around_a_patch(observations: Observations, model: Model, k: int) -> Box:
+    """From an even row and column. Each frame looks at another patch."""
+    patches = model.registration.patches
+    x, y = (2 * round(middle / 2) - _SIDE // 2 for middle in patches[k % len(patches)].centre)
+    return Box(x, y, _SIDE, _SIDE) & observations.whole
+
+
+def _overshoots(observations: Observations, model: Model, k: int) -> tuple[Array, Array]:
+    box = _around_a_patch(observations, model, k)
+    if min(box.shape) < 16:
+        return np.zeros(0), np.zeros(0)
+    profiles = edge_profiles(colour.brightness(observations.burst.read(k).pixels[box.slices], model.metadata))
+    return overshoots(profiles[profiles.max((1, 2)) < (model.metadata.white or np.inf)])
+
+
+def _typical(amounts: Array, weights: Array) -> float:
+    if len(amounts) < _FEWEST_EDGES:
+        return 0.0
+    softest, median = np.quantile(amounts, (0.25, 0.5), weights=weights, method="inverted_cdf")
+    return float(median) if median > _LEAST_BY_EDGES and softest > _SOFTEST_QUARTER else 0.0
+
+
+def learn_mosaic(observations: Observations, model: Model) -> Job[Registration]:
+    """Interpolated pixels are smoother than measured ones, in a 2x2 pattern that stays put in every frame."""
+    known = model.registration
+    if (
+        "mosaic" in model.assumptions.fixed
+        or model.metadata.bayer
+        or not observations.burst.colour
+        or min(model.frame_shape) < 16
+    ):
+        return known
+    frames = known.some_used(_FRAMES)
+    roughness = np.array((yield from quietly(gathered(STAGE, partial(_roughness, observations, model), frames))))
+    green = roughness[:, 1]
+    lead = (green[:, 1] + green[:, 2] - green[:, 0] - green[:, 3]) / 2
+    pattern = ""
+    if np.abs(lead).min() > _ROUGHER and abs(lead.sum()) == np.abs(lead).sum():
+        first, second = (0, 3) if lead[0] > 0 else (1, 2)
+        redder = (roughness[:, 0] - roughness[:, 2]).mean(0)
+        # Where colour was stored coarsely, red still shows as the rougher brightness of the two.
+        tell = redder if model.metadata.chroma_step == 1 else green.mean(0)
+        red, blue = (first, second) if tell[first] > tell[second] else (second, first)
+        pattern = "".join({red: "R", blue: "B"}.get(site, "G") for site in range(4))
+    return replace(known, processing=replace(known.processing, mosaic=pattern))
+
+
+def _roughness(observations: Observations, model: Model, k: int) -> Array:
+    """(colours, sites): the log of how far each pixel of a 2x2 cell typically lies from its neighbours' mean."""
+    box = _around_a_patch(observations, model, k)
+    pixels = observations.burst.read(k).pixels[box.slices].astype(np.float32)
+    bend = np.abs(cv2.Laplacian(model.camera.sharpening.undo(pixels), -1))
+    relative = (bend / (cv2.blur(bend, (4, 4)) + 0.1 * bend.mean() + 1e-20))[2:-2, 2:-2]
+    return np.log([relative[row::2, column::2].mean((0, 1)) + 1e-9 for row, column in np.ndindex(2, 2)]).T

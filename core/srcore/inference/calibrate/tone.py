@@ -1,0 +1,71 @@
+"""Whether light was blurred before the camera's curve or after it.
+
+An edge that is blurred in linear light and then coded leans to the bright side. Only the right curve
+turns it back into a sharp step, which the edge-preserving prior prefers.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from srcore.estimates import Registration
+from srcore.inference.calibrate.trials import Trials
+from srcore.inference.reconstruct.plane import Plane
+from srcore.jobs import Job
+from srcore.model.camera import Model
+from srcore.model.outliers import Comparison
+from srcore.model.priors import EdgePreserving
+
+DISPLAY_GAMMA = 2.2  # sRGB and BT.709 both lie close to this power
+_STRENGTH = 3.0  # of the prior, over its usual one
+_NARROWING = 0.8  # of γ: a blur that is too wide rings below black, which only the straight curve allows
+_EDGE_ERROR = 0.05
+_MISFIT_WEIGHT = 0.6  # motion and exposure were fitted under the present curve, which flatters it
+_CLEAR_LEAD = 0.0015  # of the prior's energy
+
+
+def may_be_coded(model: Model) -> bool:
+    """Whether the values have a black and a white, and nothing says that they are linear."""
+    metadata, intensity = model.metadata, model.registration.intensity
+    return bool(
+        metadata.white and not metadata.linear and not metadata.bayer and intensity.centre >= intensity.span / 2
+    )
+
+
+def with_gamma(registration: Registration, gamma: float) -> Registration:
+    """The same estimates under another curve."""
+    return replace(registration, processing=replace(registration.processing, gamma=gamma))
+
+
+def learn_tone(trials: Trials, model: Model) -> Job[Registration]:
+    """The straight curve or a display's, whichever gives the more probable picture."""
+    known = model.registration
+    if "gamma" in model.assumptions.fixed or not may_be_coded(model):
+        return known
+    if known.processing.sharpening or known.processing.mosaic:  # Only pictures made for a display are processed so.
+        return with_gamma(known, DISPLAY_GAMMA)
+    narrow = replace(known, values=replace(known.values, psf_width=_NARROWING * known.values.psf_width))
+    yield from trials.solve(model.updated(narrow), _STRENGTH)
+    costs = []
+    for gamma in (1.0, DISPLAY_GAMMA):
+        planes = yield from trials.solved(model.updated(with_gamma(narrow, gamma)), _STRENGTH, 4)
+        costs.append(np.sum([_costs(trials, n, plane, model.camera.noise.sigma) for n, plane in enumerate(planes)], 0))
+    misfit, energy = costs[1] - costs[0]
+    return with_gamma(known, DISPLAY_GAMMA if _MISFIT_WEIGHT * misfit + energy < -_CLEAR_LEAD * costs[0][1] else 1.0)
+
+
+def _costs(trials: Trials, n: int, plane: Plane, sigma: float) -> tuple[float, float]:
+    """½ χ² in recorded values, under weights that do not depend on the curve; and the prior's energy."""
+    window, base = trials.windows[n], trials.planes[n]
+    ours, theirs = plane.blurred(), base.blurred()
+    misfit = 0.0
+    for samples, common in zip(plane.samples, base.samples, strict=True):
+        level = base.tone.encode(theirs.predict(common))
+        seen = Comparison.of(replace(common, value=base.tone.encode(common.value)), level)
+        weight = seen.weight * base.tone.slope(level) ** 2 / (1 + (_EDGE_ERROR * seen.contrast / sigma) ** 2)
+        residual = seen.samples.value - plane.tone.encode(ours.predict(samples))
+        misfit += float(np.nansum(residual**2 * weight * window.holds(samples))) / 2
+    assert isinstance(plane.prior, EdgePreserving)
+    return misfit, float(plane.prior.energy(plane.unknown)[window.core.slices].sum())

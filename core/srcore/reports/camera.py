@@ -1,0 +1,37 @@
+"""What was learned of the camera, in words."""
+
+from __future__ import annotations
+
+import math
+
+from srcore.estimates import Registration
+
+
+def camera_facts(known: Registration, brief: bool = False) -> list[tuple[str, str]]:
+    """(part, what it is). With `brief`, parts that are neutral are left out."""
+    blur, processing = known.blur, known.processing
+    frames = [known.frames[k] for k in known.used]
+    kernels = sum(frame.kernel is not None for frame in frames)
+    combed = max(math.hypot(*frame.odd_rows) for frame in frames)
+    widest = math.sqrt(max(frame.extra_blur for frame in frames))
+    shared = known.sensor.correlation
+    facts = [
+        ("Defocus", blur.defocus, f"a disc of radius {blur.defocus:.2f} px"),
+        ("Smear", any(blur.smear), "a line of ({:.1f}, {:.1f}) px".format(*blur.smear)),
+        ("Shutter", blur.shutter, f"open for {blur.shutter:.0%} of each frame"),
+        ("Measured PSF", blur.measured is not None, "from a file"),
+        ("Corners", blur.corners, f"blurred by {math.sqrt(blur.corners):.2f} px more"),
+        ("Shake", kernels, f"a kernel for {kernels} of {len(frames)} frames"),
+        ("Seeing", blur.local, f"a width per frame and tile, up to {widest:.1f} px more"),
+        ("Tone curve", processing.gamma != 1, f"gamma {processing.gamma:g}"),
+        ("Sharpening", processing.sharpening, f"{processing.sharpening:.2f} ± {processing.sharpening_error:.2f}"),
+        ("Interpolated mosaic", processing.mosaic, processing.mosaic),
+        ("Enlarged before", processing.enlargement != 1, f"{processing.enlargement:.3g} times"),
+        ("Odd rows", combed, f"interlaced or offset, by up to {combed:.2f} px"),
+        (
+            "Shared noise",
+            shared,
+            f"{len(frames)} frames are worth {len(frames) / (1 + shared * (len(frames) - 1)):.0f}",
+        ),
+    ]
+    return [(part, text if found else "none") for part, found, text in facts if found or not brief]
