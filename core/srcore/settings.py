@@ -247,5 +247,9 @@ PRESETS: dict[str, dict] = {
         "psf_shape": "gaussian",
         "noise_model": "gaussian",
         "optimiser": "scg",
+        # Its camera is a Gaussian and nothing else.
+        **dict.fromkeys(("psf_file", "defocus", "smear", "shutter", "corner_blur", "gamma", "sharpening")),
+        **dict.fromkeys(("enlargement", "shared_noise")),
+        **dict.fromkeys(("frame_blur", "mosaic", "odd_rows"), "auto"),
     },
 }

@@ -29,9 +29,7 @@ STAGE = "Learning the shake"
 
 REACH = 4.0  # input pixels that a first kernel may span, each way
 AMONG_SHARP = (1.0, 1.0, 1.0)
-BLIND = eval(
-    os.environ.get("ST", "(30, 30, 20, 20, 15, 10, 10, 6, 6, 3, 2)")
-)  # of the prior in each round, over its usual one
+BLIND = (30, 30, 20, 20, 15, 10, 10, 6, 6, 3, 2)  # of the prior in each round, over its usual one
 _FIRST_RADIUS, _LARGEST_RADIUS = 6, 24  # taps
 _GROWTH = np.ones((5, 5), np.uint8)  # how far beyond its taps a kernel may reach in the next round
 _FAINTEST = 0.03  # of the largest tap
