@@ -17,6 +17,7 @@ from srgui.controllers.experimenting import ExperimentController
 from srgui.controllers.marking import MarkingController
 from srgui.controllers.opening import OpenController
 from srgui.controllers.plotting import PlotController
+from srgui.controllers.portraying import CameraController
 from srgui.controllers.running import RunController
 from srgui.controllers.saving import SaveController
 from srgui.controllers.setting import SettingsController
@@ -37,6 +38,7 @@ class App(Context):
         self.viewing = ViewController(self, self.running)
         self.marking = MarkingController(self, self.viewing)
         self.plotting = PlotController(self, self.running)
+        self.portraying = CameraController(self)
         self.saving = SaveController(self, self.running)
         self.opening = OpenController(self, self.running, self.saving)
         self.experimenting = ExperimentController(self, self.saving)

@@ -19,7 +19,7 @@ class Engine:
     def __init__(self) -> None:
         with _IMPORTING:  # No two threads may import parts of the engine at once.
             from srcore import batch, lab, pipeline
-            from srcore.inference.diagnostics import explore, inspection, measure
+            from srcore.inference.diagnostics import explore, inspection, measure, portrait
             from srcore.inference.register import patches
 
         self.warm_up = pipeline.warm_up
@@ -37,6 +37,7 @@ class Engine:
         self.region_mean = measure.region_mean
         self.line_profile = measure.line_profile
         self.plausible_pictures = measure.plausible_pictures
+        self.camera_portrait = portrait.camera_portrait
         self.run_batch = batch.run_batch
         self.run_experiment = lab.run_experiment
 

@@ -64,7 +64,7 @@ def _unused(folder: Path, name: str, suffix: str) -> Path:
 
 def _one(source: Source, settings: Settings, path: Path) -> Job[str]:
     burst = yield from open_burst(source)
-    OUTPUTS["output"].check(path, burst, settings.grid(burst.shape))
+    OUTPUTS["output"].check(path, burst, settings)
     run = Run(burst, (yield from pipeline.super_resolve(burst, settings)))
     OUTPUTS["output"].write(path, run)
     OUTPUTS["report"].write(path.with_suffix(".json"), run)

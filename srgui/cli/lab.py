@@ -6,6 +6,7 @@ from pathlib import Path
 
 from srcore.io.atomic import atomic_write, check_destination, check_suffix
 from srcore.io.listing import expanded
+from srcore.io.setting_files import check_not_named
 from srcore.io.source import open_burst
 from srcore.lab import EXPERIMENTS, Bench, run_experiment
 from srcore.settings import Settings
@@ -46,6 +47,7 @@ def execute(options: Namespace) -> int:
     for path, suffixes in ((options.html, (".html",)), (bench.saving, experiment.saves)):
         if path:
             check_suffix(path, suffixes)
+            check_not_named(path, bench.settings)
             check_destination(path, inputs)
     parameters = {key: getattr(options, key) for key in experiment.parameters}
     findings = with_progress_bar(run_experiment(options.experiment, bench, **parameters))

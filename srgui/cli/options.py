@@ -14,6 +14,7 @@ from typing import Any
 from srcore.geometry import Box
 from srcore.io.catalogue import Plane
 from srcore.io.listing import expanded
+from srcore.io.setting_files import with_files
 from srcore.io.source import Source
 from srcore.settings import CHOICES, PRESETS, Nudge, Settings, Stroke
 
@@ -46,6 +47,12 @@ def _points(words: Sequence[str]) -> tuple[tuple[float, float], ...]:
     if not numbers or not all(abs(number) < 1e7 for number in numbers):
         raise ValueError(words)
     return tuple(zip(numbers[::2], numbers[1::2], strict=True))
+
+
+def point(text: str) -> tuple[float, float]:
+    """From X,Y."""
+    (only,) = _points(text.split(","))
+    return only
 
 
 def corners(text: str) -> tuple[tuple[float, float], ...]:
@@ -109,6 +116,18 @@ SETTINGS = {
     "noise": Option("--noise", "its standard deviation over the reference's range (default: learned)", float, "S"),
     "psf_width": Option("--psf-width", "gamma, the blur in output pixels (default: learned)", float, "G"),
     "psf_shape": Option("--psf-shape", "a Gaussian, or a square pixel with a Gaussian"),
+    "psf_file": Option("--psf-file", "a picture of the whole PSF at the frames' scale, such as a star", str, "FILE"),
+    "defocus": Option("--defocus", "the radius of a disc of blur, in input pixels; 0 for none", float, "R"),
+    "smear": Option("--smear", "a line that blurs every frame, in input pixels; 0,0 for none", point, "DX,DY"),
+    "shutter": Option("--shutter", "the share of each frame's time for which it is smeared; 0 for none", float, "S"),
+    "corner_blur": Option("--corner-blur", "the corners' extra blur, in input pixels; 0 for none", float, "S"),
+    "frame_blur": Option("--frame-blur", "each frame's own blur: a width, as under seeing, or a kernel, for shake"),
+    "gamma": Option("--gamma", "light is the recorded value to this power; 1 for linear data", float, "G"),
+    "sharpening": Option("--sharpening", "the amount of the camera's unsharp mask; 0 for none", float, "A"),
+    "mosaic": Option("--mosaic", "the pattern from which the camera interpolated the colours"),
+    "enlargement": Option("--enlargement", "how much the frames were enlarged already; 1 for not at all", float, "E"),
+    "odd_rows": Option("--odd-rows", "whether odd rows lie apart from even ones, as from a scanner or interlace"),
+    "shared_noise": Option("--shared-noise", "the share of the noise that frames share; 0 for none", float, "S"),
     "noise_model": Option("--noise-model", "contaminated, the default, rejects outliers"),
     "optimiser": Option("--optimiser", "how the evidence is maximised"),
     "loss": Option("--loss", "which summary of the posterior is the picture"),
@@ -164,6 +183,7 @@ def source_from(options: Namespace, paths: Sequence[Path]) -> Source:
 def equivalent_command(source: Source, settings: Settings) -> str:
     """The command that runs these frames with these settings, quoted for this system's shell."""
     words = ["srgui", "run", *(str(path.absolute()) for path in source.paths), "-o", "result.tif"]
+    settings = with_files(settings, lambda path: str(path.absolute()))
     for values, table in ((source, SOURCE), (settings, SETTINGS)):
         for field in fields(values):
             if field.name in table and (value := getattr(values, field.name)) != field.default:

@@ -10,7 +10,9 @@ from srcore.burst import Burst
 from srcore.errors import InputError, SettingsError
 from srcore.io.atomic import check_destination, check_suffix
 from srcore.io.project import files as projects
+from srcore.io.setting_files import check_not_named
 from srcore.io.source import Source, open_burst
+from srcore.reports.camera import camera_facts
 from srcore.reports.outputs import OUTPUTS, Run
 from srcore.settings import Settings
 from srcore.trace import Trace
@@ -60,6 +62,8 @@ def execute(options: Namespace) -> int:
     for k, frame in enumerate(result.registration.frames):
         if frame.reason and settings.method != "bicubic" and k not in settings.excluded:
             print(f"frame {k}{'' if frame.used else ' is left out'}: {frame.reason}", file=sys.stderr)
+    for part, text in camera_facts(result.registration, brief=True):
+        print(f"camera: {part.lower()}: {text}", file=sys.stderr)
     if result.verdict:
         print(result.verdict.sentence)
     if options.mean:
@@ -93,7 +97,8 @@ def _check_destinations(options: Namespace, wanted: dict[str, Path], burst: Burs
     if len({path.resolve() for path in paths}) < len(paths):
         raise SettingsError("two outputs have the same name")
     for name, path in wanted.items():
-        OUTPUTS[name].check(path, burst, settings.grid(burst.shape), options.depth)
+        OUTPUTS[name].check(path, burst, settings, options.depth)
     if options.save_project:
         check_suffix(options.save_project, (projects.SUFFIX,))
+        check_not_named(options.save_project, settings)
         check_destination(options.save_project, burst.paths)

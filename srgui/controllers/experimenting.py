@@ -10,6 +10,7 @@ from typing import Any
 from srcore.io.atomic import atomic_write
 from srcore.io.formats import READABLE_SUFFIXES
 from srcore.io.listing import list_bursts
+from srcore.io.setting_files import check_not_named
 from srcore.io.source import Source
 from srcore.jobs import Job
 from srcore.lab import EXPERIMENTS, Bench
@@ -17,7 +18,7 @@ from srcore.lab.findings import Findings
 from srcore.parallel import in_background
 from srgui.controllers.base import Context
 from srgui.controllers.saving import SaveController
-from srgui.engine import Engine, engine_job
+from srgui.engine import Engine
 from srgui.layers import Placement
 from srgui.views.dialogs import Field, FindingsDialog, Form, ask_destination, ask_files, ask_folder
 
@@ -86,8 +87,12 @@ class ExperimentController:
         )
 
     def _run(self, name: str, bench: Bench, answers: dict[str, Any]) -> None:
-        job = engine_job(lambda engine: engine.run_experiment(name, bench, **answers))
-        self.saving.start(job, partial(self._show, EXPERIMENTS[name].title))
+        def job() -> Job[Findings]:
+            if bench.saving:
+                check_not_named(bench.saving, bench.settings)
+            return (yield from Engine().run_experiment(name, bench, **answers))
+
+        self.saving.start(job(), partial(self._show, EXPERIMENTS[name].title))
 
     def _show(self, title: str, findings: Findings) -> None:
         def write(path: Path) -> None:

@@ -184,7 +184,7 @@ class SaveController:
         assert shown
 
         def job(result: Result) -> Job[None]:
-            output.check(path, burst, result.grid, depth)
+            output.check(path, burst, result.settings, depth)
             if not result.uncertainty and (
                 output.needs_uncertainty or (name == "html" and result.settings.removes_blur)
             ):

@@ -52,6 +52,7 @@ class SettingsController:
         session.on("burst", "saved", "result", call=self._show_commands)
         session.on("frame", call=lambda: frames.show_selected(session.frame))
         controls.changed.connect(self._change)
+        self.window.camera.changed.connect(self._change)
         controls.preset.on_chosen(lambda name: context.edit(lambda: session.settings.with_preset(name)))
         frames.selected.connect(session.select)
         frames.ticked.connect(lambda k, wanted: context.edit(lambda: session.including(k, wanted)))
@@ -111,7 +112,7 @@ class SettingsController:
         ):
             for name in names:
                 self.window.commands[name].setEnabled(bool(enabled))
-        for part in (self.window.controls, self.window.frames, self.window.panels):
+        for part in (self.window.controls, self.window.camera, self.window.frames, self.window.panels):
             part.setEnabled(bool(loaded))
         name = session.project_path.stem if session.project_path else loaded.name if loaded else ""
         self.window.setWindowTitle(f"{name}{'*' * session.unsaved} – srgui" if name else "srgui")

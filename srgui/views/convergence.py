@@ -13,19 +13,11 @@ from PySide6.QtCore import Qt, Signal
 from srcore.estimates import Registration
 from srcore.geometry import Array
 from srcore.trace import Snapshot, Trace, frame_colour
+from srgui.views.plots import plot_in
 
 _FAINT = (128, 128, 128, 90)
 _TRUTH = pg.mkPen((128, 128, 128), width=1.5, style=Qt.PenStyle.DotLine)
 _COLOURS = 8
-
-
-def plot_in(holder: pg.GraphicsLayoutWidget, left: str, bottom: str) -> pg.PlotItem:
-    plot = holder.addPlot(enableMenu=False)
-    for side, text in (("left", left), ("bottom", bottom)):
-        plot.getAxis(side).enableAutoSIPrefix(False)
-        plot.getAxis(side).setStyle(maxTickLevel=0, maxTextLevel=0)
-        plot.setLabel(side, text)
-    return plot
 
 
 def _separated(lines: Array) -> Array:

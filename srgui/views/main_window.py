@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QMainWindow, QMenu, QSplitter, QStyle, QTabWidget
 
 from srcore.lab import EXPERIMENTS
 from srcore.reports.outputs import OUTPUTS
+from srgui.views.camera import CameraPanel
 from srgui.views.controls import Controls
 from srgui.views.convergence import Convergence
 from srgui.views.frames import FrameList
@@ -83,6 +84,10 @@ class MainWindow(QMainWindow):
         self.frames = FrameList()
         self.viewer = Viewer()
         self.controls = Controls()
+        self.camera = CameraPanel()
+        side = QTabWidget()
+        side.addTab(self.controls, "Settings")
+        side.addTab(self.camera, "Camera")
         self.convergence = Convergence()
         self.explorer = Explorer()
         self.phases = Phases()
@@ -101,7 +106,7 @@ class MainWindow(QMainWindow):
         left = self._split(Qt.Orientation.Vertical, {upper: 440, self.panels: 180}, 0)
         left.setStretchFactor(0, 3)
         left.setStretchFactor(1, 1)
-        whole = self._split(Qt.Orientation.Horizontal, {left: 990, self.controls: 280}, 0)
+        whole = self._split(Qt.Orientation.Horizontal, {left: 990, side: 280}, 0)
         self.splitters = {"upper": upper, "left": left, "whole": whole}
         self.setCentralWidget(column(self.banner, whole, grow=whole))
         self.setStatusBar(self.status)

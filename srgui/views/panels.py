@@ -14,8 +14,8 @@ from srcore.geometry import Array
 from srcore.reports.markup import cell_text
 from srcore.results import EvidenceCurve, Profile
 from srcore.trace import frame_colour
-from srgui.views.convergence import plot_in
 from srgui.views.frames import Index
+from srgui.views.plots import plot_in
 from srgui.views.widgets import Choice, column, plain_label
 
 _EXPLORED = {

@@ -1,9 +1,10 @@
+import csv
 import json
 import os
 import shlex
 import subprocess
 import sys
-from dataclasses import fields
+from dataclasses import fields, replace
 
 import cv2
 import numpy as np
@@ -118,6 +119,7 @@ def test_the_equivalent_command_parses_back(tmp_path):
         nudges=(Nudge(3, -1.5, 2.0),),
         strokes=(Stroke(((1.0, 2.0), (3.5, 4.0)), 2.0), Stroke(((1.0, 2.0),), 1.0, 0)),
     ).with_preset("paper")
+    settings = replace(settings, smear=(-2.0, 1.5), gamma=2.2, mosaic="off", psf_file=str(tmp_path / "a star.png"))
     run.declare(parser := Parser())
     parsed = parser.parse_args(shlex.split(options.equivalent_command(source, settings))[2:])
     assert (options.source_from(parsed, parsed.inputs), options.settings_from(parsed, Settings())) == (source, settings)
@@ -184,3 +186,39 @@ def test_kernels_run_where_no_cache_can_be_written():
     made = {}
     exec("def twice(x): return 2 * x", made)
     assert kernel(made["twice"])(21) == 42
+
+
+def test_the_cameras_parts_can_be_fixed_and_are_reported(srgui, tmp_path):
+    fixed = "--gamma 2.2 --sharpening 0.5 --smear=-2,1 --defocus 0 --frame-blur off --odd-rows off"
+    status, message = srgui(f"run burst -o a.tif --report a.json --html a.html {fixed}")
+    assert status == 0
+    assert "camera: tone curve: gamma 2.2" in message
+    assert "defocus" not in message
+    report = json.loads((tmp_path / "a.json").read_text())
+    camera = report["camera"]
+    assert (camera["gamma"], camera["sharpening"], camera["smear"]) == (2.2, 0.5, [-2, 1])
+    assert camera["curves"]["light"][16] < 0.4
+    assert {"extra_blur", "kernel", "odd_rows_x", "reason_kind"} <= set(report["frames"][0])
+    assert "a line of (-2.0, 1.0) px" in (tmp_path / "a.html").read_text("utf-8")
+    srgui(f"run burst -o a.tif --report a.csv {fixed}")
+    first = next(csv.DictReader((tmp_path / "a.csv").read_text("utf-8-sig").splitlines()))
+    assert (first["gamma"], first["smear_x"], first["extra_blur"]) == ("2.2", "-2.0", "0.0")
+
+
+def test_a_psf_file_is_an_input_like_the_frames(srgui, tmp_path):
+    (tmp_path / "work/private").mkdir(parents=True)
+    (tmp_path / "burst").rename(tmp_path / "work/burst")
+    star = tmp_path / "work/private/star.tif"
+    tifffile.imwrite(star, np.outer(*[np.float32([0, 0, 0.1, 1, 0.1, 0, 0])] * 2))
+    given = f"run work/burst --psf-file {star}"
+    status, message = srgui(f"{given} -o {star}")
+    assert (status, "one of the inputs" in message) == (1, True)
+    assert srgui(f"{given} -o a.tif --report a.json --html a.html --save-project work/a.srgui")[0] == 0
+    for name in ("a.json", "a.html"):
+        text = (tmp_path / name).read_text("utf-8")
+        assert ("star.tif" in text, "private" in text) == (True, False)
+    (tmp_path / "work").rename(tmp_path / "moved")
+    assert srgui("run moved/a.srgui -o b.tif")[0] == 0
+    np.testing.assert_array_equal(tifffile.imread("a.tif"), tifffile.imread("b.tif"))
+    tifffile.imwrite(tmp_path / "moved/private/star.tif", np.eye(3, dtype=np.float32))
+    assert "star.tif has changed" in srgui("run moved/a.srgui -o b.tif")[1]

@@ -64,12 +64,18 @@ def check_suffix(path: Path, allowed: tuple[str, ...]) -> str:
     return suffix
 
 
-def check_not_input(path: Path, inputs: Iterable[Path]) -> None:
-    """Refuse to replace a file that was read, or one that belongs with them."""
-    inputs = list(inputs)
+def check_not_among(path: Path, inputs: Iterable[Path]) -> None:
+    """Refuse to replace a file that was read."""
     with writing(path):
         if path.exists() and any(other.exists() and path.samefile(other) for other in inputs):
             raise InputError(f"{path}: this is one of the inputs, which are never overwritten")
+
+
+def check_not_input(path: Path, inputs: Iterable[Path]) -> None:
+    """Refuse to replace a file that was read, or one that belongs with them."""
+    inputs = list(inputs)
+    check_not_among(path, inputs)
+    with writing(path):
         if is_sibling_frame(path, inputs):
             raise InputError(f"{path}: this looks like one of the burst's frames, which are never overwritten")
 

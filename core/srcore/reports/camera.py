@@ -1,15 +1,17 @@
-"""What was learned of the camera, in words."""
+"""What was learned of the camera, in words and in numbers."""
 
 from __future__ import annotations
 
 import math
+from typing import Any
 
-from srcore.estimates import Registration
+from srcore.estimates import Blur, Processing, Registration, Sensor
 
 
 def camera_facts(known: Registration, brief: bool = False) -> list[tuple[str, str]]:
     """(part, what it is). With `brief`, parts that are neutral are left out."""
-    blur, processing = known.blur, known.processing
+    blur = known.blur
+    processing = known.processing
     frames = [known.frames[k] for k in known.used]
     kernels = sum(frame.kernel is not None for frame in frames)
     combed = max(math.hypot(*frame.odd_rows) for frame in frames)
@@ -35,3 +37,21 @@ def camera_facts(known: Registration, brief: bool = False) -> list[tuple[str, st
         ),
     ]
     return [(part, text if found else "none") for part, found, text in facts if found or not brief]
+
+
+def learned_parts(known: Registration | None) -> dict[str, Any]:
+    """By the names of the settings that would fix them, and in their units. Without estimates, all are neutral."""
+    blur = known.blur if known else Blur()
+    processing = known.processing if known else Processing()
+    return {
+        "defocus": float(blur.defocus),
+        "smear": tuple(map(float, blur.smear)),
+        "shutter": float(blur.shutter),
+        "corner_blur": math.sqrt(blur.corners),
+        "gamma": float(processing.gamma),
+        "sharpening": float(processing.sharpening),
+        "sharpening_error": float(processing.sharpening_error),
+        "mosaic": processing.mosaic or "off",
+        "enlargement": float(processing.enlargement),
+        "shared_noise": float((known.sensor if known else Sensor()).correlation),
+    }

@@ -6,13 +6,17 @@ from pathlib import Path
 import numpy as np
 
 from srcore.burst import Burst, clock_time
+from srcore.inference.diagnostics.portrait import camera_portrait
 from srcore.inference.reconstruct.bicubic import enlarge
 from srcore.io.atomic import atomic_write
 from srcore.io.project.files import sha256
+from srcore.io.setting_files import files_named
 from srcore.levels import as_viewed, viewing_levels
+from srcore.reports.camera import camera_facts
 from srcore.reports.estimates import frame_records, program_version
 from srcore.reports.markup import document, figure, heading, paragraph, table
-from srcore.reports.plots import run_charts, svg
+from srcore.reports.plots import camera_charts, run_charts, svg
+from srcore.reports.wording import settings_rows
 from srcore.results import Result
 from srcore.trace import Trace
 
@@ -48,10 +52,6 @@ def write_report(path: Path, burst: Burst, result: Result, trace: Trace | None =
     columns = [name for name in _FRAME_COLUMNS if burst.times or name != "time"]
     values = asdict(registration.values)
     deviations = asdict(registration.errors)
-    settings = {
-        **vars(result.settings),
-        "prior_file": result.settings.prior_file and Path(result.settings.prior_file).name,
-    }
     parts += [
         heading("Estimates"),
         paragraph(
@@ -60,16 +60,29 @@ def write_report(path: Path, burst: Burst, result: Result, trace: Trace | None =
         ),
         table(("name", "value", "±"), [(name, float(values[name]), float(deviations[name])) for name in values]),
         svg(run_charts(registration, trace)),
+        *_camera(burst, result, unit),
         heading("Frames"),
         table(columns, ([record.get(name, "") for name in columns] for record in records)),
         heading("Settings"),
-        table(
-            ("name", "value"),
-            [(name, "automatic" if value is None else value or "none") for name, value in settings.items()],
-        ),
+        table(("setting", "value"), settings_rows(result.settings)),
         heading("Inputs"),
-        table(("file", "SHA-256"), [(file.name, sha256(file)) for file in burst.paths]),
+        table(
+            ("file", "SHA-256"), [(file.name, sha256(file)) for file in (*burst.paths, *files_named(result.settings))]
+        ),
         paragraph(f"Made by srgui {program_version()}."),
     ]
     with atomic_write(path, burst.paths) as file:
         file.write(document("Super-resolution report", parts))
+
+
+def _camera(burst: Burst, result: Result, unit: str) -> list[str]:
+    known = result.registration
+    portrait = camera_portrait(burst, result.settings, known, known.reference)
+    side = len(portrait.kernel) / portrait.kernel_zoom
+    caption = f"How the reference spreads a point of light, over {side:.1f} of its pixels"
+    return [
+        heading("Camera"),
+        table(("part", "found"), camera_facts(known)),
+        figure(portrait.kernel, (0, float(portrait.kernel.max())), caption),
+        svg(camera_charts(portrait, unit)),
+    ]

@@ -10,15 +10,16 @@ import numpy as np
 
 from srcore.burst import Burst, Coordinates
 from srcore.errors import SettingsError
-from srcore.geometry import Grid
 from srcore.io.atomic import atomic_write, check_destination, check_suffix
 from srcore.io.coordinates import on_grid
+from srcore.io.setting_files import check_not_named
 from srcore.io.writers.encoders import WRITERS
 from srcore.io.writers.pictures import check_image, write_image
 from srcore.levels import Depth
 from srcore.parallel import checkpoint
 from srcore.reports.estimates import ESTIMATE_SUFFIXES, write_estimates
 from srcore.results import Result, Uncertainty
+from srcore.settings import Settings
 from srcore.trace import Trace
 
 
@@ -38,15 +39,21 @@ class Output:
 
     title: str
     suffixes: tuple[str, ...]
-    write: Callable[[Path, Run], None]
+    writer: Callable[[Path, Run], None]
     needs_uncertainty: bool = False
 
-    def check(self, path: Path, burst: Burst, grid: Grid, depth: Depth | None = None) -> None:
+    def check(self, path: Path, burst: Burst, settings: Settings, depth: Depth | None = None) -> None:
         """Raise now whatever would stop the file from being written later."""
+        check_not_named(path, settings)
         if check_suffix(path, self.suffixes) in WRITERS:
-            check_image(path, burst, grid.shape, depth if self.suffixes == _PICTURES else None)
+            check_image(path, burst, settings.grid(burst.shape).shape, depth if self.suffixes == _PICTURES else None)
         else:
             check_destination(path, burst.paths)
+
+    def write(self, path: Path, run: Run) -> None:
+        """Atomically, and never over a file that the run has read."""
+        check_not_named(path, run.result.settings)
+        self.writer(path, run)
 
 
 def _coordinates(run: Run) -> Coordinates | None:

@@ -9,6 +9,7 @@ from html import escape
 import numpy as np
 from numpy.typing import ArrayLike
 
+from srcore.diagnoses import CameraPortrait
 from srcore.estimates import Registration
 from srcore.geometry import Array
 from srcore.trace import Snapshot, Trace, frame_colour
@@ -124,3 +125,13 @@ def run_charts(registration: Registration, trace: Trace | None) -> list[Chart]:
         charts.append(Chart("PSF width", "iteration", "γ (output px)", [Series(steps, widths)], boundaries))
         charts.append(Chart("Log evidence", "iteration", "nats", [Series(steps, heights)], boundaries))
     return charts
+
+
+def camera_charts(portrait: CameraPortrait, unit: str) -> list[Chart]:
+    """The tone curve, and noise against brightness. `unit` is that of the frames' values."""
+    recorded = f"recorded value ({unit})"
+    zero = Series(portrait.recorded[:1], [0])  # So that the axis starts there.
+    return [
+        Chart("Tone curve", recorded, "light", [Series(portrait.recorded, portrait.light)]),
+        Chart("Noise", recorded, f"σ ({unit})", [Series(portrait.recorded, portrait.noise), zero]),
+    ]

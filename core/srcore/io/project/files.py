@@ -23,6 +23,7 @@ from srcore.io.project.project import Project
 from srcore.io.project.schema import StoredRegistration, StoredSettings, from_stored, to_stored
 from srcore.io.project.stored_source import StoredSource
 from srcore.io.project.version_1_frames import reopened
+from srcore.io.setting_files import files_named, with_files
 from srcore.io.source import open_burst
 from srcore.jobs import Job, Progress
 from srcore.settings import Settings
@@ -54,7 +55,7 @@ def sha256(path: Path) -> str:
 
 
 def _files_of(burst: Burst, settings: Settings) -> list[Path]:
-    return [*burst.paths, *([Path(settings.prior_file)] if settings.prior_file else [])]
+    return [*burst.paths, *files_named(settings)]
 
 
 def _hashed(files: list[Path]) -> Job[dict[str, str]]:
@@ -67,7 +68,6 @@ def _hashed(files: list[Path]) -> Job[dict[str, str]]:
 
 def _with_paths(project: Project, convert: Callable[[Path], Path]) -> Project:
     source = project.source
-    prior_file = project.settings.prior_file
     source = replace(
         source,
         paths=tuple(map(convert, source.paths)),
@@ -75,7 +75,7 @@ def _with_paths(project: Project, convert: Callable[[Path], Path]) -> Project:
         dark=source.dark and convert(source.dark),
         flat=source.flat and convert(source.flat),
     )
-    settings = replace(project.settings, prior_file=prior_file and convert(Path(prior_file)).as_posix())
+    settings = with_files(project.settings, lambda file: convert(file).as_posix())
     hashes = {convert(Path(name)).as_posix(): digest for name, digest in project.hashes.items()}
     return replace(project, source=source, settings=settings, hashes=hashes)
 

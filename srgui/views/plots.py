@@ -1,0 +1,42 @@
+"""What all plots share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from html import escape
+
+import pyqtgraph as pg
+
+GREY = (128, 128, 128)
+
+
+class _Axis(pg.AxisItem):
+    """Its numbers have no more digits than mean something."""
+
+    def tickStrings(self, values: Sequence[float], scale: float, spacing: float) -> list[str]:
+        if self.logMode:
+            return super().tickStrings(values, scale, spacing)
+        return [f"{round(value / spacing) * spacing + 0.0:.6g}" for value in values]
+
+
+class Plot(pg.PlotItem):
+    """With plain axes, and no menu."""
+
+    def __init__(self) -> None:
+        super().__init__(enableMenu=False, axisItems={side: _Axis(side) for side in ("left", "bottom")})
+        for side in ("left", "bottom"):
+            self.getAxis(side).enableAutoSIPrefix(False)
+            self.getAxis(side).setStyle(maxTickLevel=0, maxTextLevel=0)
+
+    def name_axis(self, side: str, text: str, unit: str = "") -> None:
+        """Neither is read as markup, since units come from files and users."""
+        self.getAxis(side).setLabel(escape(f"{text} ({unit})" if unit else text))
+
+
+def plot_in(holder: pg.GraphicsLayoutWidget, left: str, bottom: str, **place: int) -> Plot:
+    """A new plot with these axis labels, in the next cell or the given `row` and `col`."""
+    plot = Plot()
+    holder.addItem(plot, **place)
+    plot.name_axis("left", left)
+    plot.name_axis("bottom", bottom)
+    return plot
