@@ -6,95 +6,36 @@ Nothing here uses the engine's imaging operator, so a mistake in one cannot hide
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache
+from functools import cache
+from threading import Lock
 
 import numpy as np
 
 from srcore.burst import Burst, Frame, Metadata
 from srcore.errors import InputError, SettingsError
-from srcore.geometry import Array, Box, Shape, local_scale, magnification, project, translation
-from srcore.settings import RANGES, Settings
+from srcore.geometry import Array, Box, Shape, magnification, project, translation
+from srcore.settings import Settings
+from srcore.simulator.camera import BAYER_PATTERNS, CAMERA_HELP, CAMERA_RANGES, SMALLEST_FRAME, Camera
+from srcore.simulator.compression import through_h264, through_jpeg
+from srcore.simulator.motion import bend, random_motion, sensor_centres
+from srcore.simulator.optics import Optics, OwnBlur
+from srcore.simulator.processing import Processor, picture
 
-CAMERA_RANGES: dict[str, tuple[float, float]] = {
-    "frames": (1, 10_000),
-    "zoom": RANGES["zoom"],
-    "blur": (0, 10),
-    "noise": (0, 1),
-    "shift": (0, 1000),
-    "rotation": (0, 180),
-    "scale": (0, 0.5),
-    "perspective": (0, 0.2),
-    "recede": (0, 3),
-    "exposure": (0, 0.9),
-}
-CAMERA_HELP = {
-    "frames": "how many frames to take",
-    "zoom": "scene pixels per frame pixel",
-    "blur": "the lens's standard deviation, in frame pixels",
-    "noise": "its standard deviation, as a share of the scene's range",
-    "shift": "the largest shift, in frame pixels",
-    "rotation": "the largest turn, in degrees",
-    "scale": "the largest relative change of size",
-    "perspective": "the largest relative change of distance across the frame",
-    "recede": "how much a pixel's footprint has grown by the last frame",
-    "exposure": "the largest relative change of gain",
-}
-BAYER_PATTERNS = ("RGGB", "BGGR", "GRBG", "GBRG")
-SMALLEST_FRAME = 16
+__all__ = ["BAYER_PATTERNS", "CAMERA_HELP", "CAMERA_RANGES", "Camera", "Simulation", "sample", "simulate"]
 
-
-@dataclass(frozen=True)
-class Camera:
-    """How a burst is taken. The defaults are Tipping & Bishop's protocol.
-
-    Lengths are in frame pixels: at zoom 4, `blur` is their γ = 2 and `shift` their ±2 output pixels.
-    Motion and exposure are drawn uniformly within plus or minus their value; frame 0 has neither.
-    CAMERA_HELP describes the numbers.
-
-    pixel_box    also average over the square pixel
-    colour       keep the scene's colours, if it has any
-    bayer        record one colour per pixel, in one of BAYER_PATTERNS
-    shape        the frames' (height, width), taken from the scene's middle; by default all that fits
-    """
-
-    frames: int = 16
-    zoom: float = 4.0
-    blur: float = math.sqrt(2) / 4
-    pixel_box: bool = False
-    noise: float = 0.01
-    shift: float = 0.5
-    rotation: float = 4.0
-    scale: float = 0.0
-    perspective: float = 0.0
-    recede: float = 0.0
-    exposure: float = 0.0
-    colour: bool = True
-    bayer: str | None = None
-    shape: Shape | None = None
-
-    def __post_init__(self) -> None:
-        for name, (low, high) in CAMERA_RANGES.items():
-            if not low <= (value := getattr(self, name)) <= high:
-                raise SettingsError(f"the camera's {name} must be from {low:g} to {high:g}, not {value}")
-        if self.bayer not in (None, *BAYER_PATTERNS):
-            raise SettingsError(f"the mosaic must be one of {', '.join(BAYER_PATTERNS)}, not {self.bayer}")
-        if self.shape and min(self.shape) < SMALLEST_FRAME:
-            raise SettingsError(f"frames must be at least {SMALLEST_FRAME} pixels on each side")
-
-    @property
-    def psf_sigma(self) -> float:
-        """The whole blur's standard deviation per axis, in frame pixels, pixel box included."""
-        return math.sqrt(self.blur**2 + self.pixel_box / 12)
+_PAPER = Camera()
 
 
 @dataclass(frozen=True, eq=False)
 class Simulation:
     """A burst, and what a perfect run with frame 0 as its reference would find.
 
-    truth     float32, in the frames' units, on the output grid of frame 0 at the camera's zoom
-    matrices  take each frame's (x, y, 1) to frame 0's pixel coordinates
-    gains     each frame's exposure, relative to frame 0's
+    truth      float32, in the frames' units, on the output grid of frame 0 at the camera's zoom
+    matrices   take each frame's (x, y, 1) to frame 0's pixel coordinates
+    gains      each frame's exposure to light, relative to frame 0's
+    own_blurs  the variance per axis of each frame's shake and seeing, in frame pixels²
     """
 
     burst: Burst
@@ -102,11 +43,12 @@ class Simulation:
     matrices: list[Array]
     gains: list[float]
     camera: Camera
+    own_blurs: list[float]
 
     @property
     def psf_sigma(self) -> float:
-        """See `Camera.psf_sigma`."""
-        return self.camera.psf_sigma
+        """The whole blur's standard deviation per axis in the middle of the median frame, in frame pixels."""
+        return math.sqrt(self.camera.psf_sigma**2 + np.median(self.own_blurs))
 
     def truth_for(self, settings: Settings) -> Array | None:
         """The truth, if these settings put the result on its grid."""
@@ -117,18 +59,17 @@ class Simulation:
 
     @property
     def psf_width(self) -> float:
-        """γ, in output pixels at the camera's zoom."""
-        return self.psf_sigma * math.sqrt(2) * self.camera.zoom
+        """γ, which measures the lens and the pixel box, in output pixels at the camera's zoom."""
+        return self.camera.core_sigma * math.sqrt(2) * self.camera.zoom
 
 
-def simulate(scene: Array, camera: Camera = Camera(), seed: int = 0) -> Simulation:
+def simulate(scene: Array, camera: Camera = _PAPER, seed: int = 0) -> Simulation:
     """Photograph a grey or RGB picture, which is mirrored where a frame reaches past its edge.
 
     Frames are in the scene's units, and are rendered when first read. Scenes of 8 or 16 unsigned bits
-    give frames of that type, rounded and clipped; all others give float32.
+    give frames of that type, rounded and clipped; all others give float32. The tone curve,
+    the photons and the codecs take 0 as black, and as white the type's largest value, or else the scene's.
     """
-    from scipy import fft, ndimage
-
     if seed < 0:
         raise SettingsError(f"the seed must be 0 or more, not {seed}")
     scene = np.asarray(scene)
@@ -138,39 +79,48 @@ def simulate(scene: Array, camera: Camera = Camera(), seed: int = 0) -> Simulati
     seen = Box((planes.shape[2] - width) // 2, (planes.shape[1] - height) // 2, width, height)
     to_scene = translation(seen.x, seen.y) @ magnification(camera.zoom)
     white = np.iinfo(scene.dtype).max if scene.dtype in (np.uint8, np.uint16) else None
-    noise = camera.noise * float(np.ptp(planes))
+    processor = Processor(
+        camera, white or float(planes.max()) or 1.0, camera.noise * float(np.ptp(planes)), bool(white)
+    )
+    optics = Optics(processor.light_of(planes), camera, shape)
 
     rng = np.random.default_rng(seed)
     matrices = [np.eye(3)]
     gains = [1.0]
-    for k in range(1, camera.frames):
-        matrices.append(_random_motion(camera, shape, k / (camera.frames - 1), rng))
+    for k in range(1, camera.frames + 1):  # the last frame's odd rows may need one more
+        matrices.append(random_motion(camera, shape, k, rng))
         gains.append(1 + rng.uniform(-camera.exposure, camera.exposure))
+    # Each part has random numbers of its own, so switching one on leaves the others as they were.
     noise_seeds = np.random.SeedSequence(seed).spawn(camera.frames)
-    spectrum = fft.dctn(planes, axes=(1, 2))
+    blur_seeds, bend_seeds = zip(*(each.spawn(2) for each in noise_seeds), strict=True)
 
-    @lru_cache(2)
-    def blurred_splines(footprint: float) -> Array:
-        down, across = (_spline_gain(camera, footprint, side) for side in spectrum.shape[1:])
-        return fft.idctn(spectrum * down[:, None] * across, axes=(1, 2), overwrite_x=True)
+    def own_blur(k: int) -> OwnBlur:
+        return OwnBlur.drawn(camera, np.random.default_rng(blur_seeds[k]))
+
+    def expose(k: int) -> Array:
+        centres = sensor_centres(camera, shape)
+        if k and (camera.rolling or camera.seeing):
+            centres += bend(camera, centres.shape, np.random.default_rng(bend_seeds[k]))
+        places = project(to_scene @ matrices[k], centres)
+        if camera.interlace:
+            places[1::2] = (places[1::2] + project(to_scene @ matrices[k + 1], centres[1::2])) / 2
+        light = gains[k] * optics.light_at(places, matrices[k], own_blur(k))
+        return processor.develop(light, shape, np.random.default_rng(noise_seeds[k]))
+
+    stored = _compressed(expose, camera, processor.white)
 
     @cache
     def read(k: int) -> Frame:
-        centres = np.stack(np.meshgrid(range(shape[1]), range(shape[0])), -1)
-        where = np.moveaxis(project(to_scene @ matrices[k], centres), -1, 0)[::-1]
-        footprint = round(camera.zoom * local_scale(matrices[k], Box.of(shape).centre), 9)
-        splines = blurred_splines(footprint)
-        light = np.stack([ndimage.map_coordinates(s, where, mode="reflect", prefilter=False) for s in splines])
-        pixels = gains[k] * (_mosaic(light, camera.bayer) if camera.bayer else _picture(light))
-        pixels += noise * np.random.default_rng(noise_seeds[k]).standard_normal(pixels.shape, np.float32)
+        pixels = stored(range(camera.frames)[k])
         return Frame(np.clip(np.rint(pixels), 0, white).astype(scene.dtype) if white else pixels)
 
     labels = tuple(f"frame {k}" for k in range(camera.frames))
     burst = Burst(labels, shape, len(planes) == 3, read, Metadata(white=white, bayer=camera.bayer))
-    return Simulation(burst, _picture(planes[:, *seen.slices]), matrices, gains, camera)
+    own_blurs = [own_blur(k).variance for k in range(camera.frames)]
+    return Simulation(burst, picture(planes[:, *seen.slices]), matrices[:-1], gains[:-1], camera, own_blurs)
 
 
-def sample(camera: Camera = Camera(), seed: int = 0) -> Simulation:
+def sample(camera: Camera = _PAPER, seed: int = 0) -> Simulation:
     """The built-in sample: by default, 16 colour frames of 96x64 pixels, to be enlarged 4 times."""
     from srcore.sample_scene import HEIGHT, WIDTH, draw_scene
 
@@ -184,9 +134,11 @@ def _planes_of(scene: Array, camera: Camera) -> Array:
     planes = np.moveaxis(np.atleast_3d(scene)[..., :3], -1, 0).astype(np.float32, order="C")
     if not np.isfinite(planes).all():
         raise InputError("the picture has NaN or infinite pixels, so it cannot serve as the truth")
+    if (camera.gamma != 1 or camera.photons or camera.jpeg or camera.crf) and planes.min(initial=0) < 0:
+        raise InputError("the picture has negative pixels, which a tone curve, photons or a codec cannot record")
     if len(planes) == 3 and not camera.colour:
         planes = np.tensordot(np.array([[0.299, 0.587, 0.114]], np.float32), planes, 1)
-    return np.broadcast_to(planes, (3, *planes.shape[1:])) if camera.bayer else planes
+    return np.broadcast_to(planes, (3, *planes.shape[1:])) if camera.bayer or camera.mosaic else planes
 
 
 def _frame_shape(scene_shape: tuple[int, ...], camera: Camera) -> Shape:
@@ -200,39 +152,22 @@ def _frame_shape(scene_shape: tuple[int, ...], camera: Camera) -> Shape:
     return camera.shape or (height, width)
 
 
-def _random_motion(camera: Camera, shape: Shape, elapsed: float, rng: np.random.Generator) -> Array:
-    dx, dy, turn, growth, tilt_x, tilt_y = rng.uniform(-1, 1, 6)
-    size = 1 + camera.scale * growth + camera.recede * elapsed
-    angle = math.radians(camera.rotation * turn)
-    cos = size * math.cos(angle)
-    sin = size * math.sin(angle)
-    tilt = camera.perspective / max(shape)
-    about_centre = np.array(
-        [[cos, -sin, camera.shift * dx], [sin, cos, camera.shift * dy], [tilt * tilt_x, tilt * tilt_y, 1]]
-    )
-    x, y = Box.of(shape).centre
-    matrix = translation(x, y) @ about_centre @ translation(-x, -y)
-    return matrix / matrix[2, 2]
+def _compressed(expose: Callable[[int], Array], camera: Camera, white: float) -> Callable[[int], Array]:
+    """The same frames after the camera's codec, if it has one."""
+    step = np.float32(white / 255)
+    clip: list[Array] = []
+    encoding = Lock()
 
+    def eight_bits(k: int) -> Array:
+        return np.rint(expose(k) / step).clip(0, 255).astype(np.uint8)
 
-def _spline_gain(camera: Camera, footprint: float, length: int) -> Array:
-    """Per DCT frequency along one axis: the camera's blur, over that of a cubic B-spline.
+    def from_jpeg(k: int) -> Array:
+        return step * through_jpeg(eight_bits(k), camera.jpeg)
 
-    `footprint` is a frame pixel's side in scene pixels. The pixel box does not turn with the frame.
-    """
-    frequency = np.pi * np.arange(length) / length
-    lens = np.exp(-((camera.blur * footprint * frequency) ** 2) / 2)
-    box = np.sinc(camera.pixel_box * footprint * frequency / (2 * np.pi))
-    gain = lens * box * 3 / (2 + np.cos(frequency))
-    return np.where(np.abs(gain) > 1e-9, gain, 0).astype(np.float32)  # denormals are slow
+    def from_clip(k: int) -> Array:
+        with encoding:
+            if not clip:
+                clip.extend(through_h264([eight_bits(n) for n in range(camera.frames)], camera.crf))
+        return step * clip[k]
 
-
-def _picture(planes: Array) -> Array:
-    return np.dstack(list(planes)) if len(planes) == 3 else planes[0].copy()
-
-
-def _mosaic(planes: Array, pattern: str) -> Array:
-    mosaic = np.empty_like(planes[0])
-    for (row, column), colour in zip(np.ndindex(2, 2), pattern, strict=True):
-        mosaic[row::2, column::2] = planes["RGB".index(colour), row::2, column::2]
-    return mosaic
+    return from_jpeg if camera.jpeg else from_clip if camera.crf else expose

@@ -16,10 +16,13 @@ def declare(parser: ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, default=0)
     for name, text in CAMERA_HELP.items():
         default = getattr(Camera, name)
-        parser.add_argument(f"--{name}", type=type(default), default=SUPPRESS, help=f"{text} (default {default:.3g})")
+        option = "--" + name.replace("_", "-")
+        parser.add_argument(option, type=type(default), default=SUPPRESS, help=f"{text} (default {default:.3g})")
     parser.add_argument("--pixel-box", action="store_true", help="also average over the square pixel")
     parser.add_argument("--colour", action=BooleanOptionalAction, default=True, help="keep the scene's colours")
     parser.add_argument("--bayer", choices=BAYER_PATTERNS, help="record a mosaic, as FITS files")
+    parser.add_argument("--mosaic", choices=BAYER_PATTERNS, help="measure a mosaic, and interpolate its colours")
+    parser.add_argument("--interlace", action="store_true", help="take the odd rows half way to the next frame")
 
 
 def execute(options: Namespace) -> int:

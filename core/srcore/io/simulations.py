@@ -27,7 +27,7 @@ def read_scene(path: Path) -> Job[Array]:
 
 
 def save_simulation(folder: Path, simulation: Simulation) -> Job[list[Path]]:
-    """The frames' files."""
+    """The frames' files. They are lossless, so they hold exactly what came back from the camera's codec."""
     burst = simulation.burst
     answers = folder / "truth"
     suffix = ".fits" if burst.metadata.bayer else ".png" if burst.metadata.white else ".tif"
@@ -49,6 +49,7 @@ def save_simulation(folder: Path, simulation: Simulation) -> Job[list[Path]]:
         "psf_sigma": simulation.psf_sigma,
         "matrices": matrices,
         "gains": simulation.gains,
+        "own_blurs": simulation.own_blurs,
     }
     with atomic_write(answers / "truth.json") as file:
         file.write(msgspec.json.format(msgspec.json.encode(facts)))

@@ -1,0 +1,1 @@
+"""The parts of `srcore.simulate`'s imaginary camera. They share no code with the model that inverts them."""
