@@ -1,27 +1,37 @@
 """Bursts on disk with known answers, made from the photos that come with scikit-image."""
 
+import multiprocessing
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
-import av
 import cv2
 import numpy as np
 from skimage import data
 
+from srcore.errors import InputError
 from srcore.simulate import Camera, Simulation, simulate
+from srcore.simulator.compression import h264_file, jpeg_file
 
 PHOTOS = ("astronaut", "camera", "coins", "brick", "immunohistochemistry")
 
 
 @dataclass(frozen=True)
 class Kind:
+    """A camera and its files. Its own codec overrules `container`; `brightness` multiplies the scene."""
+
     camera: Camera
     container: str = "png"
     spoiled: bool = False
+    brightness: float = 1.0
 
 
 _GREY = Camera(colour=False)
 _BOXED = replace(_GREY, pixel_box=True)
+_REAL = replace(_BOXED, frames=12, zoom=2, blur=0.25, noise=0, shift=3, rotation=1, photons=6400, gamma=2.2)
 KINDS = {
     "paper": Kind(replace(_GREY, noise=0.06)),
     "clean": Kind(_GREY),
@@ -45,6 +55,13 @@ KINDS = {
     "receding": Kind(replace(_GREY, frames=20, zoom=3, shift=1, rotation=0.5, recede=0.35)),
     "spoiled": Kind(replace(_GREY, frames=20, shift=2, rotation=1), spoiled=True),
     "video": Kind(replace(_BOXED, frames=60, blur=0.25, noise=0.018, shift=3, rotation=0.5, colour=True), "mp4"),
+    "shaken": Kind(replace(_REAL, shake=6)),
+    "defocus": Kind(replace(_REAL, frames=16, defocus=2)),
+    "phone": Kind(replace(_REAL, zoom=3, colour=True, mosaic="RGGB", sharpening=1, jpeg=92)),
+    "cctv": Kind(replace(_REAL, frames=40, zoom=3, colour=True, shake=2, photons=1200, sharpening=0.8, crf=26)),
+    "rolling": Kind(replace(_REAL, frames=16, zoom=3, rolling=0.5)),
+    "seeing": Kind(replace(_REAL, frames=60, seeing=0.6, photons=1350, gamma=1)),
+    "photons": Kind(replace(_REAL, frames=40, photons=5, gamma=1), brightness=0.5),  # room for the noise
     **{f"zoom {zoom}": Kind(replace(_GREY, zoom=zoom)) for zoom in (1.5, 2.5, 6)},
     **{f"{count} frames": Kind(replace(_GREY, zoom=3, frames=count)) for count in (2, 4, 200)},
 }
@@ -52,7 +69,12 @@ KINDS = {
 
 def photo(name: str, shape: tuple[int, int] = (288, 384)) -> np.ndarray:
     """From 25 to 230, mirrored outwards if it is smaller than `shape`."""
-    picture = 25 + np.float32(0.8) * getattr(data, name)()
+    return as_scene(getattr(data, name)(), shape)
+
+
+def as_scene(picture: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """An 8-bit picture from 25 to 230, mirrored outwards if it is smaller than `shape`."""
+    picture = 25 + np.float32(0.8) * picture
     margins = [((max(wanted + 64 - side, 0) + 1) // 2,) * 2 for wanted, side in zip(shape, picture.shape, strict=False)]
     return np.pad(picture, margins + [(0, 0)] * (picture.ndim - 2), "symmetric")
 
@@ -61,12 +83,21 @@ def shoot(
     name: str, kind: Kind, folder: Path, seed: int, shape: tuple[int, int] = (264, 384)
 ) -> tuple[list[Path], Simulation]:
     """The files, and the answer. `shape` is that of the result."""
-    height, width = (int(side / kind.camera.zoom) // 2 * 2 for side in shape)
-    simulation = simulate(photo(name, shape), replace(kind.camera, shape=(height, width)), seed)
-    frames = [np.rint(simulation.burst.read(k).pixels).clip(0, 255).astype(np.uint8) for k in range(kind.camera.frames)]
+    return shoot_scene(photo(name, shape), kind, folder, seed, shape)
+
+
+def shoot_scene(
+    scene: np.ndarray, kind: Kind, folder: Path, seed: int, shape: tuple[int, int]
+) -> tuple[list[Path], Simulation]:
+    """The same for any scene from 0 to 255. The codec acts on the files, and not on the simulation's own frames."""
+    camera = kind.camera
+    height, width = (int(side / camera.zoom) // 2 * 2 for side in shape)
+    simulation = simulate(kind.brightness * scene, replace(camera, shape=(height, width), jpeg=0, crf=0), seed)
+    frames = [np.rint(simulation.burst.read(k).pixels).clip(0, 255).astype(np.uint8) for k in range(camera.frames)]
     if kind.spoiled:
         _spoil(frames, np.random.default_rng(seed))
-    return save(frames, folder, kind.container), simulation
+    container = "jpg" if camera.jpeg else "mp4" if camera.crf else kind.container
+    return save(frames, folder, container, camera.jpeg or camera.crf), simulation
 
 
 def _spoil(frames: list[np.ndarray], rng: np.random.Generator) -> None:
@@ -81,19 +112,18 @@ def _spoil(frames: list[np.ndarray], rng: np.random.Generator) -> None:
     frames[18] = frames[17]
 
 
-def save(frames: list[np.ndarray], folder: Path, container: str) -> list[Path]:
+def save(frames: list[np.ndarray], folder: Path, container: str, quality: int = 0) -> list[Path]:
+    """The files. `quality` is JPEG's, by default 95, or H.264's rate factor, by default 18."""
     folder.mkdir(parents=True)
     if container == "mp4":
-        with av.open(str(folder / "clip.mp4"), "w") as clip:
-            stream = clip.add_stream("libx264", 25, {"crf": "18", "threads": "1"})
-            stream.height, stream.width = frames[0].shape[:2]
-            for frame in frames:
-                clip.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "rgb24" if frame.ndim == 3 else "gray")))
-            clip.mux(stream.encode())
+        (folder / "clip.mp4").write_bytes(h264_file(frames, quality or 18))
         return [folder / "clip.mp4"]
     paths = [folder / f"{k:03}.{container}" for k in range(len(frames))]
     for path, frame in zip(paths, frames, strict=True):
-        cv2.imwrite(str(path), frame[..., ::-1] if frame.ndim == 3 else frame)
+        if container == "jpg" and quality:
+            path.write_bytes(jpeg_file(frame, quality))
+        else:
+            cv2.imwrite(str(path), frame[..., ::-1] if frame.ndim == 3 else frame)
     return paths
 
 
@@ -102,6 +132,22 @@ def psnr(image: np.ndarray, simulation: Simulation) -> float:
     inner = (slice(border := round(4 * simulation.camera.zoom), -border),) * 2
     error = np.atleast_3d(image)[inner] - np.atleast_3d(simulation.truth)[inner]
     return float(10 * np.log10(255**2 / np.mean(error**2)))
+
+
+def in_processes(work: Callable[[Any], Any], items: Iterable[Any], jobs: int) -> Iterator[Any]:
+    """The results in order, from so many processes of one thread each. One job runs in this process."""
+    if jobs <= 1:
+        yield from map(work, items)
+        return
+    for name in ("SRGUI_THREADS", "OPENBLAS_NUM_THREADS"):
+        os.environ.setdefault(name, "1")
+    with ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn")) as pool:
+        yield from pool.map(work, items)
+
+
+def describe_error(error: Exception) -> str:
+    """A refusal's message, or a crash's type and message."""
+    return str(error) if isinstance(error, InputError) else f"crashed: {error!r}"
 
 
 def print_row(*cells: object) -> None:
