@@ -25,6 +25,7 @@ from srcore.inference.calibrate.learning import (
 )
 from srcore.inference.calibrate.paper import from_no_motion, paper_recipe
 from srcore.inference.calibrate.residuals import learn_noise_mixture
+from srcore.inference.calibrate.width import camera_width
 from srcore.inference.diagnostics.verdict import assess
 from srcore.inference.reconstruct.tiling import Estimate, assemble, box_picture
 from srcore.inference.register import defects, flow
@@ -112,7 +113,11 @@ def _blur_and_noise(observations: Observations, model: Model) -> Job[Registratio
     free = FreeParameters(unfixed(model))
     model = model.updated((yield from learn(observations, model, found, free, "Blur and noise", 6)))
     model = model.updated((yield from learn_psf_shape(observations, model, found)))
-    return (yield from learn_corner_blur(observations, model, found))
+    known = yield from learn_corner_blur(observations, model, found)
+    if WIDTH in free.shared:
+        known = camera_width(known, observations.region.area)
+        yield Iteration("Blur and noise", 1, 1, known)
+    return known
 
 
 def _joint_map(observations: Observations, model: Model) -> Job[Registration]:

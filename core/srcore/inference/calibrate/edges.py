@@ -15,7 +15,7 @@ _RIM = 7
 _COHERENCE = 0.85  # of the structure tensor, from which a place is a straight edge
 _MOST_EDGES = 800  # of one picture
 _WIDTHS = np.array([0.3, 0.37, 0.45, 0.53, 0.62, 0.72, 0.85, 1.0, 1.3, 1.7])  # pixels
-_WIDEST = 0.9  # beyond it, a little sharpening looks like a little less blur
+_WIDEST = 1.05  # beyond it, a little sharpening looks like a little less blur
 _WORST_FIT = 0.08  # RMS, over the edge's height
 _BEST_FIT = 0.015  # a closer fit than this earns no more weight
 _RAGGEDNESS = 0.3  # how much a difference along the edge counts against the fit
@@ -33,21 +33,20 @@ def edge_profiles(plane: Array) -> Array:
         return np.zeros((0, len(_ALONG), len(_ACROSS)), np.float32)
     here = slope[rows, columns]
     nx, ny = gx[rows, columns] / here, gy[rows, columns] / here
-    before, after = (_at(slope, columns + side * nx, rows + side * ny, cv2.INTER_LINEAR) for side in (-1, 1))
+    before, after = (_at(slope, columns + side * nx, rows + side * ny) for side in (-1, 1))
     crests = np.flatnonzero((here > before) & (here >= after))
     crests = crests[np.argsort(-here[crests])[:_MOST_EDGES]]
     if not len(crests):
         return np.zeros((0, len(_ALONG), len(_ACROSS)), np.float32)
     x, y, nx, ny, before, here, after = (v[crests, None, None] for v in (columns, rows, nx, ny, before, here, after))
     across = _ACROSS + (before - after) / (2 * (before - 2 * here + after))
-    return _at(
-        plane, x + across * nx - _ALONG[:, None] * ny, y + across * ny + _ALONG[:, None] * nx, cv2.INTER_LANCZOS4
-    )
+    return _at(plane, x + across * nx - _ALONG[:, None] * ny, y + across * ny + _ALONG[:, None] * nx)
 
 
-def _at(plane: Array, x: Array, y: Array, interpolation: int) -> Array:
+def _at(plane: Array, x: Array, y: Array) -> Array:
+    # A sharper interpolation would ring, and overshoot by itself.
     xs, ys = (axis.astype(np.float32).reshape(len(x), -1) for axis in (x, y))
-    return cv2.remap(plane, xs, ys, interpolation, None, cv2.BORDER_REPLICATE).reshape(x.shape)
+    return cv2.remap(plane, xs, ys, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE).reshape(x.shape)
 
 
 def _basis(width: float) -> Array:

@@ -24,8 +24,9 @@ _SIDE = 400  # pixels around the region, at least, in which edges are looked for
 _FITTING_SPECTRUM = 0.1  # the misfit under which the noise is white noise, sharpened or not
 _LEAST_BY_NOISE, _ERROR_BY_NOISE = 0.25, 0.1
 _FEWEST_EDGES = 60
-_LEAST_BY_EDGES = 0.58  # scenes have rims and glints of their own, which reach about this
-_SOFTEST_QUARTER = -0.3  # a camera sharpens every edge, so few may fall short of a plain step
+_LEAST_BY_EDGES = 0.6  # scenes have rims and glints of their own, which reach about this
+_SOFTEST_QUARTER = -0.2  # a camera sharpens every edge, so few may fall short of a plain step
+_AGAINST_WHITE_NOISE = 0.6  # noise added after the sharpening is rare, so edges must then show this much more
 _ERROR_BY_EDGES = 0.25
 _MOST = 2.0
 _ROUGHER = 0.15  # the log of the ratio by which measured green is rougher than interpolated green
@@ -37,13 +38,12 @@ def learn_sharpening(observations: Observations, model: Model, noise: NoiseSpect
     if "sharpening" in model.assumptions.fixed or model.metadata.bayer or model.metadata.linear:
         return known
     by_noise, misfit = noise.sharpening() if noise else (0.0, np.inf)
-    if misfit < _FITTING_SPECTRUM:
-        amount, error = by_noise * (by_noise >= _LEAST_BY_NOISE), _ERROR_BY_NOISE
-    else:
-        found = yield from quietly(
-            gathered(STAGE, lambda k: _overshoots(observations, model, k), known.some_used(_FRAMES))
-        )
-        amount, error = _typical(*(np.concatenate(column) for column in zip(*found, strict=True))), _ERROR_BY_EDGES
+    is_plain = misfit < _FITTING_SPECTRUM
+    amount, error = by_noise, _ERROR_BY_NOISE
+    if not is_plain or by_noise < _LEAST_BY_NOISE:
+        found = yield from quietly(gathered(STAGE, partial(_overshoots, observations, model), known.some_used(_FRAMES)))
+        amounts, weights = (np.concatenate(column) for column in zip(*found, strict=True))
+        amount, error = _typical(amounts, weights, _AGAINST_WHITE_NOISE * is_plain), _ERROR_BY_EDGES
     processing = replace(known.processing, sharpening=min(amount, _MOST), sharpening_error=error * bool(amount))
     return replace(known, processing=processing)
 
@@ -63,11 +63,11 @@ def _overshoots(observations: Observations, model: Model, k: int) -> tuple[Array
     return overshoots(profiles[profiles.max((1, 2)) < (model.metadata.white or np.inf)])
 
 
-def _typical(amounts: Array, weights: Array) -> float:
+def _typical(amounts: Array, weights: Array, margin: float) -> float:
     if len(amounts) < _FEWEST_EDGES:
         return 0.0
     softest, median = np.quantile(amounts, (0.25, 0.5), weights=weights, method="inverted_cdf")
-    return float(median) if median > _LEAST_BY_EDGES and softest > _SOFTEST_QUARTER else 0.0
+    return float(median) if median > _LEAST_BY_EDGES + margin and softest > _SOFTEST_QUARTER + margin else 0.0
 
 
 def learn_mosaic(observations: Observations, model: Model) -> Job[Registration]:

@@ -32,7 +32,7 @@ _SIDE_OVER_BLUR = 45
 _WINDOWS, _FRAMES = 6, 8
 _TAPER_LOSS = 2.0  # neighbouring frequencies of a tapered window are not independent
 _LARGEST_RATIO = 8.0  # of the periodogram over the model, beyond which a peak is the scene's own
-_LEAST_RADIUS, _LEAST_LENGTH = 0.9, 2.0  # pixels: smaller ones have no zero that a frame can show
+_LEAST_RADIUS, _LEAST_LENGTH = 1.2, 2.0  # pixels: smaller ones have no zero that a frame can show
 _COARSE, _FINE = 1.06, 1.015  # ratios between the sizes that are tried
 _CLEAR_LEAD = 12.0  # nats; `_LINE_LEAD` for a line in any direction, of which there are many more
 _LINE_LEAD = 25.0
@@ -172,7 +172,11 @@ def _best_shape(observations: Observations, model: Model, velocity: Array | None
         radii = _sizes(_LEAST_RADIUS, 4 * known.psf_sigma, _COARSE)
         radii = radii[spectrum.log_likelihoods(spectrum.discs(radii)).argmax()] * _FINE ** np.arange(-4, 5)
         leads = spectrum.log_likelihoods(spectrum.discs(radii)) - plain
-        found.append((leads.max() - _CLEAR_LEAD, {"defocus": float(radii[leads.argmax()])}))
+        found.append(
+            (leads.max() - _CLEAR_LEAD, {"defocus": float(radii[leads.argmax()])})
+            if radii[leads.argmax()] > _LEAST_RADIUS
+            else found[0]
+        )
     if "smear" not in fixed and known.psf_sigma >= _SOFT:
         lead, extent = _best_line(spectrum, 10 * known.psf_sigma)
         found.append((lead - plain - _LINE_LEAD, {"smear": extent}))

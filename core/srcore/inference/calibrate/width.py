@@ -1,0 +1,50 @@
+"""From the blur that the evidence sees to the blur of the camera.
+
+The evidence measures the camera's blur plus whatever else softens the frames: the scene itself, errors
+of motion, a codec. No number of samples separates these, so its own error bar is far too small. Here
+that doubt is weighed against what cameras are like.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from srcore.estimates import Registration
+
+# (share, median in pixels, spread of the logarithm): a square pixel behind a lens in focus, and anything else.
+_CAMERAS = ((0.6, 0.37, 0.14), (0.4, 0.5, 0.7))
+_BARE_PIXELS = ((0.3, 0.31, 0.08), (0.3, 0.37, 0.14), (0.4, 0.5, 0.7))  # once the evidence has seen the square
+# The doubt of the logarithm has these parts.
+_SCENE_DOUBT = 0.24  # over the blur in output pixels, to the power 1.5
+_MOST_SCENE_DOUBT = 0.3
+_FINEST_ZOOM = 4  # no scene gets sharper beyond it
+_ONE_PLACE = 1500  # pixels: a region of this size shows one thing, whose softness is its own
+_PER_EDGE_ERROR = 3.0  # what misplaces edges also blurs them, so this and the next are biases as well
+_SHARED_NOISE = 0.1
+_BIAS = 0.6  # of those two
+
+
+def camera_width(known: Registration, area: int) -> Registration:
+    """With γ and its error from the posterior. `area` is that of the region, in pixels."""
+    enlargement = known.processing.enlargement
+    seen = max(known.core_sigma / enlargement, 1e-3)
+    scene = min(_SCENE_DOUBT / (seen * min(known.zoom * enlargement, _FINEST_ZOOM)) ** 1.5, _MOST_SCENE_DOUBT)
+    misfit = math.hypot(_PER_EDGE_ERROR * known.sensor.edge_error, _SHARED_NOISE * (known.sensor.correlation > 0))
+    doubt = math.hypot(
+        scene * math.sqrt(1 + _ONE_PLACE / area), misfit, known.errors.psf_width / (known.values.psf_width + 1e-9)
+    )
+    logs = math.log(seen) - _BIAS * misfit + doubt * np.linspace(-4, 4, 161)
+    cameras = _BARE_PIXELS if known.psf_shape == "box" else _CAMERAS
+    prior = sum(
+        share / spread * np.exp(-(((logs - math.log(median)) / spread) ** 2) / 2) for share, median, spread in cameras
+    )
+    posterior = (prior + 1e-12) * np.exp(-(np.linspace(-4, 4, 161) ** 2) / 2)
+    low, chosen, high = np.exp(
+        np.interp((0.16, 0.5, 0.84), (np.cumsum(posterior) - posterior / 2) / posterior.sum(), logs)
+    )
+    to_width = known.values.psf_width / seen
+    values = replace(known.values, psf_width=float(chosen * to_width))
+    return replace(known, values=values, errors=replace(known.errors, psf_width=float((high - low) / 2 * to_width)))
