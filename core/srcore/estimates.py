@@ -105,9 +105,11 @@ class Sensor:
     edge_error     the error of a sample beside an edge, as a share of the edge's height
     correlation    the share of the noise's variance that all frames have in common, as in video
     hot_pixels     (n, 2) as (x, y), in every frame's own pixels
-    blemishes      (n, 2) as (x, y): pixels of the reference alone that are left out
+    blemishes      (n, 2) as (x, y): pixels of the reference that a version 1 project left out
     fixed_pattern  the offset of each pixel of every frame, in scaled intensities
     mixture        (share, relative standard deviation) of each Gaussian fitted to the residuals
+    overlay        1 at each cell of `overlay_step` pixels a side whose content is fixed in the frame
+    saturation     the recorded value at which the sensor clips, if that is under the file's white
     """
 
     noise_slope: float = 0.0
@@ -117,6 +119,9 @@ class Sensor:
     blemishes: Array | None = None
     fixed_pattern: Array | None = None
     mixture: tuple[tuple[float, float], ...] = ()
+    overlay: Array | None = None
+    overlay_step: int = 1
+    saturation: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -242,6 +247,11 @@ class Registration:
     def sample_noise(self) -> float:
         """The noise that reconstruction assumes. No model of a camera is exact, so it has a floor."""
         return math.sqrt(self.values.noise**2 + _MODEL_ERROR**2 * self.values.prior_variance)
+
+    @property
+    def noise_share(self) -> float:
+        """The share of that variance that is the measured noise."""
+        return (self.values.noise / self.sample_noise) ** 2
 
     def independence(self, frames: int) -> float:
         """The share of so many frames' weight that is left once their common noise is allowed for."""

@@ -30,8 +30,8 @@ from srcore.inference.diagnostics.verdict import assess
 from srcore.inference.reconstruct.tiling import Estimate, assemble, box_picture
 from srcore.inference.register import defects, flow
 from srcore.inference.register.alignment import align
-from srcore.inference.register.blemishes import find_blemishes
 from srcore.inference.register.odd_rows import find_odd_rows
+from srcore.inference.register.overlay import find_overlay, find_still_edges
 from srcore.inference.register.patches import place_patches
 from srcore.inference.register.survey import resumed, survey
 from srcore.interpret import observations_of, problem_of
@@ -80,13 +80,16 @@ def _stages(settings: Settings, fresh: bool) -> list[tuple[Stage, bool]]:
         (partial(paper_recipe, joint=joint), paper),
         (learn_enlargement, not paper),
         (find_odd_rows, fresh and not paper),
+        (defects.find_saturation, fresh and not paper),
+        (defects.find_spikes, fresh and not paper),
+        (find_still_edges, fresh and not paper),
         (align, fresh and not paper),
         (defects.find_hot_pixels, fresh and not paper),
+        (find_overlay, fresh and not paper),
         (place_patches, not paper),
         (partial(_evidence_on_patches, alone=not settings.refine), not paper),
         (motion_and_camera, settings.refine),
         (flow.follow_locally, settings.flow == "on" and not settings.refine),
-        (find_blemishes, settings.refine and fresh and not paper),
         (_blur_and_noise, not paper),
         (learn_noise_mixture, settings.noise_model == "mixture"),
         (_joint_map, joint and not paper),

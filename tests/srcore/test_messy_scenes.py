@@ -62,7 +62,7 @@ def fixed_pattern(frame):
 
 @pytest.mark.parametrize(
     "spoil",
-    [hot_pixels, fixed_pattern, dark_top, pytest.param(dark_bottom, marks=pytest.mark.xfail(strict=True))],
+    [hot_pixels, fixed_pattern, dark_top, dark_bottom],
 )
 def test_sensor_faults_neither_hold_the_motion_nor_show(spoil):
     simulation = shoot(frames=16, shift=3)

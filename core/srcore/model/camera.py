@@ -60,12 +60,16 @@ class Camera:
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """`registration` holds the numbers. A stage of inference takes a model, and returns a better one."""
+    """`registration` holds the numbers. A stage of inference takes a model, and returns a better one.
+
+    What is fixed in the frame says nothing of motion or blur. With `shows_overlay`, the reference's copy counts.
+    """
 
     assumptions: Assumptions
     metadata: Metadata
     frame_shape: Shape
     registration: Registration
+    shows_overlay: bool = False
 
     def updated(self, registration: Registration) -> Model:
         """The same assumptions, with newer estimates."""
@@ -75,7 +79,7 @@ class Model:
     def camera(self) -> Camera:
         """As it is known so far."""
         known = self.registration
-        tone = Tone(known.intensity, self.metadata.white, known.processing.gamma)
+        tone = Tone(known.intensity, known.sensor.saturation or self.metadata.white, known.processing.gamma)
         noise = Noise(known.sample_noise, known.sensor.noise_slope, known.sensor.edge_error, tone)
         return Camera(
             Motion(known.frames, known.flow_step),

@@ -17,8 +17,16 @@ class Defects:
     sensor: Sensor
     reference: int
 
-    def masked(self, valid: Array | None, k: int, box: Box) -> Array | None:
-        """`valid`, for a box of frame `k`, without its faulty pixels. None means that all are good."""
+    def masked(self, valid: Array | None, k: int, box: Box, shown: bool = False) -> Array | None:
+        """`valid`, for a box of frame `k`, without its faulty pixels. None means that all are good.
+
+        What is fixed in the frame counts as faulty too, except in the reference if it is to be `shown`.
+        """
+        if self.sensor.overlay is not None and not (shown and k == self.reference):
+            step = self.sensor.overlay_step
+            rows, columns = (np.arange(part.start, part.stop) // step for part in box.slices)
+            free = self.sensor.overlay[rows[:, None], columns] == 0
+            valid = free if valid is None else valid & free
         faults = (self.sensor.hot_pixels, self.sensor.blemishes if k == self.reference else None)
         marked = [points for points in faults if points is not None]
         if not marked:

@@ -25,6 +25,7 @@ _FLAT_SHARE = 0.08  # slopes whose square is under this share of the mean count 
 _STRENGTH = 0.4  # over the zoom: the finer the grid, the less each cell says that its neighbours do not
 _TEMPERING = 0.2  # a learned prior's mode is far smoother than a typical picture; weaker, it is near the mean
 _WEAKEST = 0.003  # the share of its weight that the steepest edge keeps, or a blur that is too wide would ring
+_LONGEST_SMOOTHING = 1.5  # input pixels
 _CHROMA_POWER = 0.05  # the squared slopes of colour, over those of brightness
 _CHROMA_STRENGTH = 0.3
 _SAMPLING_STRENGTH = 0.5
@@ -242,6 +243,16 @@ class LearnedFamily(PriorFamily):
 
     def _with(self, variance: float, length: float, zoom: float) -> Prior:
         return Learned(self.potential, math.sqrt(_slope_variance(variance, zoom)), length * _SOFTNESS)
+
+
+def above_the_noise(prior: Prior, density: float, zoom: float) -> Prior:
+    """Slopes that the data could not have shown are not known to be flat, so the prior may smooth only so far.
+
+    `density` is the data's precision per pixel.
+    """
+    if not isinstance(prior, EdgePreserving) or density <= 0:
+        return prior
+    return replace(prior, floor=max(prior.floor, prior.strength / (density * (_LONGEST_SMOOTHING * zoom) ** 2)))
 
 
 def for_chroma(prior: Prior, luma: Array) -> Prior:

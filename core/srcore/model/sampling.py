@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from functools import reduce
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from srcore.model.imaging import Samples, binned, binned_values
 from srcore.model.motion import decombed
 from srcore.model.observations import Observations
 
+_BRIGHTER = 1.3  # the gain of a frame from a bracket
 _CHROMA_BLUR = 0.75  # pixels², of colour stored at half resolution: its binning, and the decoder's interpolation
 
 
@@ -49,9 +51,15 @@ def _unsharpened(
     return np.ascontiguousarray(pixels[box.relative_to(around).slices])
 
 
-def valid_pixels(observations: Observations, camera: Camera, k: int, box: Box) -> Array | None:
+def valid_pixels(observations: Observations, camera: Camera, k: int, box: Box, shown: bool = False) -> Array | None:
     """False at pixels that are missing, painted out or faulty; None if there can be none."""
-    return camera.defects.masked(observations.valid(k, box), k, box)
+    return camera.defects.masked(observations.valid(k, box), k, box, shown)
+
+
+def clipped_pixels(observations: Observations, camera: Camera, k: int, box: Box) -> Array:
+    """True where any colour is clipped."""
+    full = np.atleast_3d(observations.burst.read(k).pixels[box.slices] >= camera.tone.full)
+    return reduce(np.logical_or, np.moveaxis(full, -1, 0))
 
 
 def frame_samples(
@@ -64,8 +72,10 @@ def frame_samples(
         return None
     frame = model.registration.frames[k]
     weight = np.full(box.shape, frame.weight * frame.gain**2 / camera.noise.sigma**2, np.float32)
-    if (valid := valid_pixels(observations, camera, k, box)) is not None:
+    if (valid := valid_pixels(observations, camera, k, box, model.shows_overlay)) is not None:
         weight *= valid
+    if frame.gain > _BRIGHTER:  # One clipped colour darkens a pixel, which darker frames show in full.
+        weight *= ~clipped_pixels(observations, camera, k, box)
     if bayer := model.bayer:
         value = mosaic_values(observations, model, k, box)
         weight *= sum(colour.sites(bayer, name, box) for name in mosaic_colours)

@@ -44,11 +44,14 @@ class Tone:
         has_negatives = centre - span / 2 < -1e-3  # Subtracting a dark frame leaves some.
         return picture if self.white is None else picture.clip(-np.inf if has_negatives else 0, self.white)
 
+    @property
+    def full(self) -> float:
+        """The recorded value from which a pixel counts as clipped."""
+        return math.inf if self.white is None else _FULL * self.white
+
     def clipping_level(self, frame: FrameEstimate) -> float:
         """The scaled intensity, at the reference's exposure, at which this frame's sensor is full."""
-        if self.white is None:
-            return math.inf
-        return ((_FULL * self.white - self.intensity.centre) / self.intensity.span - frame.offset) / frame.gain
+        return ((self.full - self.intensity.centre) / self.intensity.span - frame.offset) / frame.gain
 
     @property
     def _middle(self) -> float:

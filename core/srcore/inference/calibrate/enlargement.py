@@ -21,7 +21,7 @@ from srcore.model.camera import Model
 from srcore.model.observations import Observations
 from srcore.parallel import in_background
 
-_FRAMES = 3
+_FRAMES = 5
 _LONGEST, _ROWS = 2048, 128  # pixels along and across the lines that are looked at
 _SHORTEST = 48
 _FACTORS = (1.2, 6.0)
@@ -93,11 +93,13 @@ def _phase(lines: Array, factor: float) -> tuple[float, float]:
     lines = np.ascontiguousarray(lines[:: len(lines) // _ROWS + 1])
     count, length = lines.shape
     origins = (factor - 1) / 2 + factor * (np.arange(_PHASES) / _PHASES - 0.5)
-    errors = []
+    errors: list[list[float]] = []
     for origin in origins:
         spacing = np.array([[factor, 0, origin], [0, 1, 0]])
         flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
         coarse = cv2.warpAffine(lines, spacing, (int(length / factor) + 1, count), None, flags, cv2.BORDER_REPLICATE)
         again = cv2.warpAffine(coarse, spacing, (length, count), None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
-        errors.append(float(np.mean((again - lines)[:, 12:-12] ** 2)) + 1e-20)
-    return min(errors) / max(errors), float(origins[np.argmin(errors)])
+        errors.append([part.mean() + 1e-20 for part in np.array_split((again - lines)[:, 12:-12] ** 2, _FRAMES)])
+    # A scene's own period moves with the scene, so the same origin must suit every frame.
+    ratios = (np.array(errors) / np.max(errors, 0)).max(1)
+    return float(ratios.min()), float(origins[ratios.argmin()])

@@ -27,6 +27,7 @@ _FEWEST_BLOCKS = 100
 _RUN = 9  # consecutive frames whose residuals are compared
 _LAGS = 4
 _CLEAR = 0.15  # at a lag of one frame
+_LEAST_NOISE_SHARE = 0.3  # under it, the residuals are the model's own errors
 _CHANCE = 0.03  # the correlation that errors of the picture itself give
 
 
@@ -123,9 +124,9 @@ def learn_shared_noise(trials: Trials, model: Model) -> Job[Registration]:
     correlations = yield from in_background(
         "Measuring the noise", lambda: _correlations(trials, model, known.used[first : first + _RUN])
     )
-    if correlations[0] < _CLEAR or correlations[:3].mean() < _CLEAR / 1.5:
+    if known.noise_share < _LEAST_NOISE_SHARE or correlations[0] < _CLEAR or correlations[:3].mean() < _CLEAR / 1.5:
         correlations = 0 * correlations
-    span = 2 * float(np.maximum(correlations - _CHANCE, 0).sum())
+    span = 2 * float(np.maximum(correlations - _CHANCE, 0).sum()) * known.noise_share
     return replace(known, sensor=replace(known.sensor, correlation=min(span / (len(known.used) - 1), 1.0)))
 
 

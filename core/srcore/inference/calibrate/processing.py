@@ -22,7 +22,9 @@ STAGE = "Looking for sharpening"
 _FRAMES = 8
 _SIDE = 400  # pixels around the region, at least, in which edges are looked for
 _FITTING_SPECTRUM = 0.1  # the misfit under which the noise is white noise, sharpened or not
-_LEAST_BY_NOISE, _ERROR_BY_NOISE = 0.25, 0.1
+_LEAST_BY_NOISE, _ERROR_BY_NOISE = 0.35, 0.1
+_CLEAR_EDGE = 15  # its height over the noise
+_LEAST_NOISE_SHARE = 0.3  # of the residuals' variance, for their spectrum to be the noise's
 _FEWEST_EDGES = 60
 _LEAST_BY_EDGES = 0.6  # scenes have rims and glints of their own, which reach about this
 _SOFTEST_QUARTER = -0.2  # a camera sharpens every edge, so few may fall short of a plain step
@@ -39,6 +41,7 @@ def learn_sharpening(observations: Observations, model: Model, noise: NoiseSpect
         return known
     by_noise, misfit = noise.sharpening() if noise else (0.0, np.inf)
     is_plain = misfit < _FITTING_SPECTRUM
+    by_noise *= known.noise_share > _LEAST_NOISE_SHARE
     amount, error = by_noise, _ERROR_BY_NOISE
     if not is_plain or by_noise < _LEAST_BY_NOISE:
         found = yield from quietly(gathered(STAGE, partial(_overshoots, observations, model), known.some_used(_FRAMES)))
@@ -60,7 +63,9 @@ def _overshoots(observations: Observations, model: Model, k: int) -> tuple[Array
     if min(box.shape) < 16:
         return np.zeros(0), np.zeros(0)
     profiles = edge_profiles(colour.brightness(observations.burst.read(k).pixels[box.slices], model.metadata))
-    return overshoots(profiles[profiles.max((1, 2)) < (model.metadata.white or np.inf)])
+    known = model.registration
+    is_clear = np.ptp(profiles.mean(1), axis=1) > _CLEAR_EDGE * known.values.noise * known.intensity.span
+    return overshoots(profiles[is_clear & (profiles.max((1, 2)) < (model.metadata.white or np.inf))])
 
 
 def _typical(amounts: Array, weights: Array, margin: float) -> float:

@@ -12,11 +12,15 @@ from srcore.inference.reconstruct.plane import Plane, first_guess, tolerance_of
 from srcore.inference.reconstruct.reference import screened, with_aliasing_forgiven
 from srcore.inference.reconstruct.solver import most_probable
 from srcore.model.camera import Model
-from srcore.model.data_term import empty_term
+from srcore.model.data_term import StencilTerm, empty_term
 from srcore.model.imaging import BlurredPicture, Samples
 from srcore.model.observations import Observations
 from srcore.model.outliers import Comparison
+from srcore.model.priors import above_the_noise
+from srcore.model.psf import Psf
 from srcore.parallel import checkpoint
+
+_BOUND_FRAMES = 8
 
 
 def solve_luma(
@@ -36,6 +40,8 @@ def solve_luma(
     for samples, share in zip(found, shares, strict=True):
         checkpoint()
         data.add(samples, samples.weight * share)
+    if "prior_variance" not in model.assumptions.fixed:
+        prior = above_the_noise(prior, float(data.density().mean()), grid.zoom)
     tolerance = tolerance_of(model)
     tone = model.camera.tone
     if rounds[0] > 1:
@@ -68,3 +74,18 @@ def _with_local_widths(model: Model, grid: Grid, found: list[Samples], blurred: 
         own = optics.rounded_variance(model.registration.frames[samples.frame].extra_blur) + step - usual
         changed.append(replace(samples, psf=optics.psf(samples.frame, grid, samples.box, own=own)))
     return changed
+
+
+def with_clipped_held(plane: Plane) -> Plane:
+    """Where every frame is clipped, nothing bounds the ringing of the solution, so the bound itself does."""
+    clipped = [samples for samples in plane.samples if samples.value.max() >= samples.clipping_level]
+    if len(clipped) < len(plane.samples):
+        return plane
+    flags = [
+        replace(s, value=(s.value >= s.clipping_level).astype(np.float32), weight=np.ones_like(s.weight))
+        for s in clipped[:_BOUND_FRAMES]
+    ]
+    share = StencilTerm(plane.grid.shape, [replace(s, psf=Psf(0)) for s in flags]).average(plane.grid.zoom / 3)
+    level = plane.tone.encode(np.array(max(samples.clipping_level for samples in clipped), np.float32))
+    raised = np.maximum(level - plane.unknown, 0) * np.clip(5 * share - 3.5, 0, 1)
+    return replace(plane, unknown=plane.unknown + raised)

@@ -30,7 +30,7 @@ def enlarged_reference(observations: Observations, model: Model, grid: Grid) -> 
     if min(box.shape) < 2:
         return None
     plane = plain_brightness(observations, model.camera, k, box)
-    valid = valid_pixels(observations, model.camera, k, box)
+    valid = valid_pixels(observations, model.camera, k, box, model.shows_overlay)
     model.camera.defects.subtract_pattern(plane, box)
     if bayer := model.bayer:
         green = sites(bayer, "G", box).astype(bool)
@@ -101,22 +101,3 @@ def _from_reference(plane: Array, box: Box, grid: Grid, interpolation: int) -> A
     """Values on a box of the reference's pixels, moved onto the grid."""
     matrix = grid.matrix @ translation(box.x, box.y)
     return cv2.warpPerspective(plane, matrix, grid.shape[::-1], None, interpolation, cv2.BORDER_REPLICATE)
-
-
-def as_the_reference_saw_it(model: Model, plane: Plane) -> Plane:
-    """Put back what only the reference shows, such as its own light and shade, in a short burst.
-
-    A sensor's noise differs from pixel to pixel. The part of the reference's residual that neighbours
-    share is taken to be scene. Compression makes noise look the same way, so those bursts are left alone.
-    """
-    registration = model.registration
-    own = next((samples for samples in plane.samples if samples.frame == registration.reference), None)
-    # In a long or noisy burst, removing the noise matters more.
-    patience = np.clip((30 - len(registration.used)) / 16, 0, 1) * np.clip(2 - registration.values.noise / 0.015, 0, 1)
-    if not own or not patience or model.metadata.compression or not model.camera.outliers.expected:
-        return plane
-    residual = cv2.patchNaNs((own.value - plane.blurred().predict(own)) * (own.weight > 0), 0)
-    neighbours = cv2.filter2D(residual, -1, np.array([[0, 0.25, 0], [0.25, 0, 0.25], [0, 0.25, 0]]))
-    shared, power = (cv2.blur(residual * other, (17, 17)) for other in (neighbours, residual))
-    kept = residual * (float(patience) * np.clip(7 * (shared / (power + 1e-12) - 0.03), 0, 1))
-    return replace(plane, unknown=plane.unknown + _from_reference(kept, own.box, plane.grid, cv2.INTER_CUBIC))

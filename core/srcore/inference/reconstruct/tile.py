@@ -9,9 +9,9 @@ import cv2
 import numpy as np
 
 from srcore.geometry import Array, Grid
-from srcore.inference.reconstruct.luma import solve_luma
+from srcore.inference.reconstruct.flux import with_flux_restored
+from srcore.inference.reconstruct.luma import solve_luma, with_clipped_held
 from srcore.inference.reconstruct.plane import Plane, tolerance_of
-from srcore.inference.reconstruct.reference import as_the_reference_saw_it
 from srcore.inference.reconstruct.solver import most_probable
 from srcore.model import colour
 from srcore.model.camera import Model
@@ -55,14 +55,15 @@ def solve_tile(
     luma = solve_luma(observations, model, grid, frames, (1, 1) if quick else (2, 2))
     if model.bayer:
         return _mosaic_tile(observations, model, luma)
+    luma = with_clipped_held(luma if luma.prior.is_gaussian else with_flux_restored(luma))
     if not observations.burst.colour:
-        return Tile([as_the_reference_saw_it(model, luma)], np.eye(1))
+        return Tile([luma], np.eye(1))
     step = 2 if model.registration.zoom * model.metadata.chroma_step >= _COARSE_CHROMA else 1
     coarse = grid.coarser(step)
     prior = for_chroma(model.prior_on(coarse), binned(luma.picture, step))
     pairs = [chroma_samples(observations, model, samples, coarse) for samples in luma.samples]
     chroma = [_solved(model, coarse, prior, [pair[n] for pair in pairs], 1 if quick else 2) for n in (0, 1)]
-    return Tile([as_the_reference_saw_it(model, plane) for plane in (luma, *chroma)], colour.FROM_YCC)
+    return Tile([luma, *chroma], colour.FROM_YCC)
 
 
 def _solved(

@@ -18,6 +18,8 @@ from srcore.model.observations import Observations
 from srcore.parallel import in_background, in_parallel
 
 _CONVINCING, _LEAST_SCORE = 0.75, 0.45
+_CERTAIN = 0.7
+_AS_GOOD = 0.95  # the share of a score with which a smaller motion wins
 _REPEAT_CHANGE = 0.15  # of the usual change between frames
 _REPEAT_NOISE = 0.25  # of the noise
 _PENALTY = 8.0  # per parameter; above the usual 2, since neighbouring residuals are alike
@@ -97,20 +99,28 @@ def _settled(match: Match) -> Array:
 
 
 def _find(tracker: Tracker, levels: list[Array], neighbour: Match) -> Match:
+    """The smallest motion that fits: near the neighbour or the reference if possible, and else anywhere."""
+
     def starts() -> Iterator[FrameEstimate]:
         yield FrameEstimate()
+        yield tracker.roughly_exposed(levels, neighbour.frame)
         yield from tracker.guesses(levels, neighbour.frame, range(1))
         yield from tracker.guesses(levels, replace(neighbour.frame, gain=1.0, offset=0.0), range(-176, 180, 8))
 
     best = tracker.follow(levels, neighbour.frame)
+    if best.score < _CERTAIN or tracker.is_periodic:
+        for start in (replace(neighbour.frame, gain=1.0, offset=0.0), FrameEstimate())[: 1 + tracker.is_periodic]:
+            near = tracker.nearest(levels, start)
+            if near.score > max(_AS_GOOD * best.score, _LEAST_SCORE):
+                best = near
     if best.score < _CONVINCING * neighbour.score:
         for start in starts():
             # Among so many tries, something matches a little by chance.
-            if (match := tracker.follow(levels, start)).score > max(best.score, _LEAST_SCORE + 0.1):
+            if (match := tracker.follow(levels, start)).score > max(best.score / _AS_GOOD, _LEAST_SCORE + 0.1):
                 best = match
             if best.score >= _CONVINCING * neighbour.score:
                 break
-    return best
+    return replace(best, frame=tracker.exposed(levels, best.frame)) if best.score else best
 
 
 def _fingerprint(observations: Observations, k: int) -> int:

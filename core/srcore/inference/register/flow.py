@@ -15,7 +15,7 @@ from srcore.inference.reconstruct.luma import solve_luma
 from srcore.inference.reconstruct.plane import with_halo
 from srcore.inference.reconstruct.tiling import tiles_of
 from srcore.inference.register import _flow
-from srcore.inference.register.refinement import Refiner, working_zoom
+from srcore.inference.register.refinement import CELLS, Refiner, working_zoom
 from srcore.jobs import Job
 from srcore.model.camera import Model
 from srcore.model.imaging import BlurredPicture, Samples, binned
@@ -23,7 +23,7 @@ from srcore.model.observations import Observations
 from srcore.model.outliers import Comparison
 from srcore.model.psf import Psf
 from srcore.model.sampling import frame_samples, plain_brightness
-from srcore.parallel import checkpoint, gathered, in_background
+from srcore.parallel import checkpoint, gathered
 
 # The weight of a bond, from the squared difference of its two nodes in units of the usual difference.
 PENALTIES: dict[str, Callable[[Array], Array]] = {
@@ -36,7 +36,7 @@ _MOST_PICTURE_PIXELS = 300_000  # larger regions are matched with the reference 
 _CELL = 8  # pixels between nodes
 _LEAST_FLOW = 0.02  # pixels RMS
 _LEAST_GAIN = 0.03  # share of the held-out χ²
-_MOST_REDNESS = 2.0  # more is the motion itself
+_MOST_REDNESS = 1.6  # more is the motion itself
 _FRAME_EDGE_ERROR = 0.05  # share of an edge's height, against the reference alone
 _PICTURE_EDGE_ERROR = 0.02
 _TOWARDS_ZERO = 0.01  # precision, per pixel², that holds the flow where there is nothing to follow
@@ -45,8 +45,8 @@ _USUAL_STRAIN = 0.003  # pixels of flow per pixel
 
 def is_wanted(refiner: Refiner, redness: float) -> Job[bool]:
     """Whether held-out samples call for local motion. Noise that neighbours share looks like a little."""
-    gain, size = yield from in_background("Testing for local motion", refiner.local_motion)
-    return size > _LEAST_FLOW and gain > _LEAST_GAIN * float(np.clip(redness, 1, _MOST_REDNESS)) ** 2
+    (small, size), (large, _) = yield from gathered("Testing for local motion", refiner.local_motion, CELLS)
+    return size > _LEAST_FLOW and max(large, small / float(np.clip(redness, 1, _MOST_REDNESS)) ** 3) > _LEAST_GAIN
 
 
 def follow_locally(observations: Observations, model: Model) -> Job[Registration]:

@@ -20,7 +20,7 @@ from srcore.model.imaging import BlurredPicture, binned
 from srcore.model.observations import Observations
 from srcore.model.outliers import Comparison
 from srcore.model.sampling import frame_samples
-from srcore.parallel import gathered, in_background, in_parallel
+from srcore.parallel import gathered, in_parallel
 
 STAGE = "Refining motion"
 _MOST_FRAMES = 20  # that make the picture; the others are only compared with it
@@ -28,7 +28,8 @@ _WHOLE_AREA = 170 * 170
 _WINDOW_SIDE, _WINDOWS = 56, 6
 _PENALTY = 7.0  # in χ², per parameter of motion
 _LEAST_TO_HALVE = 48  # rows
-_CELL = 8  # pixels
+CELLS = (8, 24)  # pixels: the size of a codec's blocks, and one that only real motion fills
+_MOST_SHARING = 4.0
 _SHARP = 0.45  # pixels of blur
 _OVER_RELAXATION = 1.3
 _FAR = 0.15  # pixels: a longer step is followed by another
@@ -94,8 +95,8 @@ class Refiner:
                 sums += self.anchor.equations(window.grid, samples.x, samples.y, slopes, seen.residual, weight)
         return sums
 
-    def local_motion(self) -> tuple[float, float]:
-        """The share of one half of the samples' χ² that local shifts, fitted to the other half, explain.
+    def local_motion(self, cell: int) -> tuple[float, float]:
+        """The share of one half of the samples' χ² that a shift per cell, fitted to the other half, explain.
 
         Then the RMS size of those shifts, in input pixels.
         """
@@ -105,19 +106,19 @@ class Refiner:
         for window, plane in zip(self.windows, self.planes, strict=True):
             blurred = plane.blurred()
             for samples in plane.samples[1::3]:
-                if min(samples.box.shape) < _CELL:
+                if min(samples.box.shape) < cell:
                     continue
                 slopes = blurred.predict_slopes(samples)
                 residual, gx, gy = np.nan_to_num([samples.value - slopes[0], slopes[1], slopes[2]])
                 weight = samples.weight * window.holds(samples)
                 # Alternate pairs of columns, so that neither fields nor mosaics favour one half.
                 first = weight * (np.arange(samples.box.width) // 2 % 2).astype(np.float32)
-                xx, yy, xy = (binned(weight * product, _CELL) / 2 for product in (gx * gx, gy * gy, gx * gy))
-                ax, ay, bx, by = (binned(w * g * residual, _CELL) for w in (first, weight - first) for g in (gx, gy))
+                xx, yy, xy = (binned(weight * product, cell) / 2 for product in (gx * gx, gy * gy, gx * gy))
+                ax, ay, bx, by = (binned(w * g * residual, cell) for w in (first, weight - first) for g in (gx, gy))
                 information += float(np.sum(xx + yy)) / 2 * plane.grid.zoom**2
-                xx, yy = (term + 0.1 * (xx + yy) + 1 / _CELL**2 for term in (xx, yy))
+                xx, yy = (term + 0.1 * (xx + yy) + 1 / cell**2 for term in (xx, yy))
                 explained += float(np.sum((ax * (yy * bx - xy * by) + ay * (xx * by - xy * bx)) / (xx * yy - xy * xy)))
-                total += float(binned(weight * residual**2, _CELL).sum()) / 2
+                total += float(binned(weight * residual**2, cell).sum()) / 2
         return explained / total, math.sqrt(max(explained, 0) / information)
 
 
@@ -130,7 +131,8 @@ def refine(observations: Observations, model: Model, refiner: Refiner, rounds: i
         fits = dict(zip(frames, in_parallel(partial(refiner.equations, observations, model), frames), strict=True))
         if done == 0 and not model.assumptions.motion:
             # Errors that a cell's samples share, as when a codec moves whole blocks, count once.
-            sharing = 1 + _CELL**2 * max((yield from in_background(STAGE, refiner.local_motion))[0], 0)
+            (small, _), (large, _) = yield from quietly(gathered(STAGE, refiner.local_motion, CELLS))
+            sharing = float(np.clip(1 + CELLS[0] ** 2 * (small - large), 1, _MOST_SHARING))
         registration, distance = _moved(model, refiner.anchor, fits, done, rounds, sharing)
         if done > 0 and model.camera.outliers.expected:
             pattern = defects.fixed_pattern(observations, model, refiner.planes)

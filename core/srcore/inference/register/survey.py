@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
@@ -24,7 +24,12 @@ from srcore.parallel import checkpoint, gathered, in_background
 from srcore.settings import Settings
 
 _RING = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
-_CANDIDATES = 9
+_CANDIDATES = 11
+_USUAL_TAIL = 0.15  # by how much the log of the bright tail's length varies among clear frames
+_CLOUD_PENALTY = 5.0
+_FAINTEST_SUBJECT = 0.5  # of the usual detail
+_PLAIN_RIM = 0.1
+_NOT_WHOLE = 0.02
 _SMALLEST_SIDE = 4
 _USUAL_VARIANCE = 0.02
 _LEAST_NOISE = 1e-3
@@ -122,35 +127,60 @@ def _check_frame_numbers(burst: Burst, settings: Settings) -> None:
 
 
 def _choose_reference(burst: Burst, settings: Settings) -> Job[int]:
-    """A sharp frame that resembles the others, and so lies in the middle of their motion."""
+    """The most typical whole frame. One that resembles the others lies in the middle of their motion."""
     included = [k for k in range(len(burst)) if k not in settings.excluded]
     if settings.region or settings.corners or settings.nudges:
         return included[0]  # Their coordinates must mean one known frame.
-    looks: dict[int, tuple[Array, float]] = {}
+    looks: dict[int, _Look] = {}
     errors: list[InputError] = []
 
     def look(k: int) -> None:
         try:
-            looks[k] = _thumbnail_and_sharpness(burst, k)
+            looks[k] = _look_at(burst, k)
         except InputError as error:
             errors.append(error)
 
-    margin = len(included) // 6
-    for candidates in (spread(included[margin : len(included) - margin], _CANDIDATES), included):
+    for candidates in (spread(included, _CANDIDATES), included):
         yield from gathered("Choosing the reference", look, candidates)
-        if any(sharpness for _, sharpness in looks.values()):
+        if any(each.sharpness for each in looks.values()):
             break
     if not looks:
         raise errors[0]
     frames = sorted(looks)
-    thumbnails = np.array([looks[k][0] for k in frames])
-    likeness = np.quantile(thumbnails @ thumbnails.T, 0.5, axis=1, method="lower").clip(0.01)
-    sharpness = np.array([looks[k][1] for k in frames])
+    return frames[int(np.argmax(_merits([looks[k] for k in frames])))]
+
+
+@dataclass(frozen=True, eq=False)
+class _Look:
+    """`thumbnail` has mean 0 and length 1; `levels` are quantiles of brightness.
+
+    `detail` is the size of its slopes, and `rim` the contrast along the border over that of the whole.
+    """
+
+    thumbnail: Array
+    levels: Array
+    detail: float
+    rim: float
+    sharpness: float
+
+
+def _merits(looks: list[_Look]) -> Array:
+    """Sharp, like the others, without the bright tail of a cloud, and with no subject across its border."""
+    thumbnails = np.array([look.thumbnail for look in looks])
+    likeness = ((thumbnails @ thumbnails.T).clip(0) ** 4).mean(1)
+    sharpness = np.array([look.sharpness for look in looks])
     usual = np.median(sharpness[sharpness > 0]) if sharpness.any() else 0
-    return frames[int(np.argmax(np.minimum(sharpness, _MOST_SHARPNESS * usual) * likeness**2))]
+    levels = np.array([look.levels for look in looks])
+    tails = np.log((levels[:, -1] - levels[:, 1] + 1e-20) / (levels[:, 1] - levels[:, 0] + 1e-20))
+    cloudy = np.maximum(tails - np.quantile(tails, 0.25) - _USUAL_TAIL, 0)
+    detail, crossing = np.array([(look.detail, look.rim) for look in looks]).T
+    has_subject = detail >= _FAINTEST_SUBJECT * np.median(detail)
+    on_plain_ground = has_subject & (crossing < _PLAIN_RIM)
+    whole = (on_plain_ground if on_plain_ground.any() and crossing.max() > 3 * _PLAIN_RIM else has_subject) + _NOT_WHOLE
+    return np.minimum(sharpness, _MOST_SHARPNESS * usual) * likeness * whole / (1 + _CLOUD_PENALTY * cloudy)
 
 
-def _thumbnail_and_sharpness(burst: Burst, k: int) -> tuple[Array, float]:
+def _look_at(burst: Burst, k: int) -> _Look:
     frame = burst.read(k)
     checkpoint()
     plane = colour.brightness(frame.pixels, burst.metadata)
@@ -162,8 +192,14 @@ def _thumbnail_and_sharpness(burst: Burst, k: int) -> tuple[Array, float]:
     coarse = cv2.GaussianBlur(fine, (0, 0), 2)
     slopes = [math.hypot(*(cv2.norm(np.diff(p, axis=axis)) for axis in (0, 1))) for p in (fine, coarse)]
     measured = 1.0 if frame.valid is None else float(frame.valid.mean())
-    sharpness = measured * slopes[0] / slopes[1] if slopes[1] else 0.0
-    return thumbnail / (np.linalg.norm(thumbnail) or 1), sharpness
+    sparse = coarse[:: len(coarse) // 200 + 1, :: len(coarse) // 200 + 1]
+    return _Look(
+        thumbnail / (np.linalg.norm(thumbnail) or 1),
+        np.quantile(sparse, (0.02, 0.5, 0.999)),
+        slopes[1],
+        float(np.concatenate([coarse[0], coarse[-1], coarse[:, 0], coarse[:, -1]]).std() / (sparse.std() + 1e-20)),
+        measured * slopes[0] / slopes[1] if slopes[1] else 0.0,
+    )
 
 
 def without_unreadable(observations: Observations, model: Model) -> Job[Registration]:

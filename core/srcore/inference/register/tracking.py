@@ -10,12 +10,12 @@ import numpy as np
 
 from srcore.estimates import FrameEstimate
 from srcore.geometry import Array, Box, Grid, project, translation
-from srcore.inference.register import gauss_newton
+from srcore.inference.register import exposure, gauss_newton
 from srcore.inference.register.survey import despiked
 from srcore.model import _imaging
 from srcore.model.camera import Model
 from srcore.model.observations import Observations
-from srcore.model.sampling import plain_brightness, valid_pixels
+from srcore.model.sampling import clipped_pixels, plain_brightness, valid_pixels
 from srcore.parallel import checkpoint
 
 _MOST_POINTS, _FEWEST_POINTS = 2500, 300
@@ -28,6 +28,10 @@ _ALIASING = 0.02  # the variance of a residual, over the squared slope
 _MATCH_DISTANCE = 0.4  # pixels², within which a landmark is in the right place
 _LEAST_OVERLAP = 0.15
 _SEARCH_SIDE = 40
+_COARSE_CONTRAST = 0.25
+_NEARBY = 3  # pixels
+_PER_DISTANCE = 0.15  # of the mean error, added at that distance
+_MORE_CLIPPED = 0.02  # of the frame, beyond the reference
 
 
 def pyramid(observations: Observations, model: Model, k: int) -> list[Array]:
@@ -37,10 +41,23 @@ def pyramid(observations: Observations, model: Model, k: int) -> list[Array]:
     checkpoint()
     levels = _halved(despiked(plane), count)
     checkpoint()
-    if (valid := valid_pixels(observations, model.camera, k, observations.whole)) is not None:
+    valid = valid_pixels(observations, model.camera, k, observations.whole)
+    if (
+        _clipped_share(observations, model, k)
+        > _clipped_share(observations, model, model.registration.reference) + _MORE_CLIPPED
+    ):
+        unclipped = ~clipped_pixels(observations, model.camera, k, observations.whole)
+        valid = unclipped if valid is None else valid & unclipped
+    if valid is not None:
         for level, share in zip(levels, _halved(valid.astype(np.float32), count), strict=True):
             level[share < _LEAST_VALID] = np.nan
     return levels
+
+
+def _clipped_share(observations: Observations, model: Model, k: int) -> float:
+    pixels = observations.burst.read(k).pixels
+    stride = len(pixels) // 64 + 1
+    return float(np.mean(pixels[::stride, ::stride] >= model.camera.tone.full))
 
 
 def _halved(plane: Array, count: int) -> list[Array]:
@@ -123,15 +140,22 @@ class Tracker:
         self.extent = self.landmarks[0].extent
         # Large frames are judged at a coarser level, where a little local motion does no harm.
         self._judging = min(max(int(math.log2(self.extent / _JUDGING_SIDE)), 0), len(self.levels) - 1)
+        # Coarse levels of stripes or a weave hold next to nothing.
+        part = self.levels[-1][
+            (
+                Box.around(project(self.landmarks[-1].grid.matrix, self.region.corners)) & Box.of(self.levels[-1].shape)
+            ).slices
+        ]
+        self.is_periodic = bool(np.nanstd(part) < _COARSE_CONTRAST * np.std(self.landmarks[0].slopes[0]))
         families = list(gauss_newton.BASES)
         asked = model.assumptions.motion
         self.families = families[: families.index(asked) + 1] if asked else families
 
-    def follow(self, levels: list[Array], start: FrameEstimate) -> Match:
-        """Refine a guess. Each level frees as much of the motion as its size can support."""
+    def follow(self, levels: list[Array], start: FrameEstimate, top: int | None = None) -> Match:
+        """Refine a guess, from the `top` level down. Each level frees as much of the motion as its size can support."""
         frame = start
         sums = np.zeros((11, 11))
-        top = len(levels) - 1
+        top = len(levels) - 1 if top is None else top
         for depth, first in [(top, True), *((n, False) for n in range(top, -1, -1))]:
             side = self.extent / 2**depth
             rank = 0 if first else 2 + (side >= _AFFINE_SIDE) + (side >= _HOMOGRAPHY_SIDE)
@@ -143,6 +167,32 @@ class Tracker:
                 if moved.distance < (_ROUGHLY_SETTLED if depth else _SETTLED) * 2**depth:
                     break
         return Match(frame, self._score(levels[self._judging], frame), sums)
+
+    def nearest(self, levels: list[Array], start: FrameEstimate) -> Match:
+        """The best match within a few pixels of a guess, on fine detail alone: coarse levels cannot see a weave."""
+        marks = self.landmarks[self._judging]
+        reach = 2**self._judging * np.arange(-_NEARBY, _NEARBY + 1)
+        tries = [replace(start, matrix=translation(dx, dy) @ start.matrix) for dx in reach for dy in reach]
+        errors = np.array(
+            [np.mean(np.nan_to_num(marks.residuals(levels[self._judging], each) ** 2, nan=0.0)) for each in tries]
+        )
+        distances = np.add.outer(reach**2, reach**2).ravel() / reach[-1] ** 2
+        return self.follow(
+            levels, tries[int(np.argmin(errors + _PER_DISTANCE * errors.mean() * distances))], self._judging
+        )
+
+    def roughly_exposed(self, levels: list[Array], frame: FrameEstimate) -> FrameEstimate:
+        """With the gain and offset that the histograms suggest."""
+        depth = exposure.level_for_exposure(levels, self.levels[0].size)
+        return exposure.with_rough_exposure(frame, levels[depth], self.levels[depth])
+
+    def exposed(self, levels: list[Array], frame: FrameEstimate) -> FrameEstimate:
+        """With the gain and offset of the region's large shapes."""
+        depth = exposure.level_for_exposure(levels, self.region.area)
+        shrink = self.landmarks[depth].grid.matrix
+        box = Box.around(project(shrink, self.region.corners)) & Box.of(levels[depth].shape)
+        to_level = shrink @ np.linalg.inv(shrink @ frame.matrix) @ translation(box.x, box.y)
+        return exposure.with_exposure(frame, levels[depth], self.levels[depth][box.slices], to_level)
 
     def _equations(self, marks: Landmarks, level: Array, frame: FrameEstimate) -> Array:
         residual = marks.residuals(level, frame)

@@ -116,6 +116,9 @@ class _Sensor(Struct):
     blemishes: StoredArray | None
     fixed_pattern: StoredArray | None
     mixture: tuple[tuple[float, float], ...]
+    overlay: StoredArray | None = None
+    overlay_step: int = 1
+    saturation: float | None = None
 
 
 class _Blur(Struct):

@@ -1,0 +1,66 @@
+"""A frame's gain and offset against the reference, from large shapes only.
+
+Fitted to fine detail, a gain is pulled towards zero by whatever the two frames do not share: noise and aliasing.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from srcore.estimates import FrameEstimate
+from srcore.geometry import Array
+
+_MOST_PIXELS = 64 * 64
+_SMOOTHING = 1.5  # pixels of the level
+_SIGNIFICANT = 3.0  # standard errors
+_ROUNDS = 3
+_QUANTILES = (0.1, 0.45)  # low enough to be unclipped in a frame two stops brighter
+
+
+def level_for_exposure(levels: list[Array], area: int) -> int:
+    """The first level of a pyramid on which a region of this area is small."""
+    return min(max(math.ceil(math.log(area / _MOST_PIXELS, 4)), 0), len(levels) - 1)
+
+
+def with_rough_exposure(frame: FrameEstimate, level: Array, reference: Array) -> FrameEstimate:
+    """From the two histograms, before anything is aligned. Missing pixels count as bright: most are clipped."""
+    (low, high), (dark, light) = (
+        np.quantile(np.nan_to_num(plane, nan=1e6), _QUANTILES) for plane in (level, reference)
+    )
+    if not (0 < high - low < 1e3 and 0 < light - dark < 1e3):
+        return frame
+    gain = float((high - low) / (light - dark))
+    return replace(frame, gain=gain, offset=float(low - gain * dark))
+
+
+def with_exposure(frame: FrameEstimate, level: Array, reference: Array, to_level: Array) -> FrameEstimate:
+    """`reference` is a part of the reference's level, and `to_level` takes its pixels to those of the frame's."""
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    moved = cv2.warpPerspective(level, to_level, reference.shape[::-1], None, flags, cv2.BORDER_CONSTANT, (math.nan,))
+    seen = np.isfinite(moved + reference)
+    if seen.sum() < 16:
+        return frame
+    share = cv2.GaussianBlur(seen.astype(np.float32), (0, 0), _SMOOTHING)[seen]
+    x, y = (
+        cv2.GaussianBlur(np.where(seen, plane, np.float32(0)), (0, 0), _SMOOTHING)[seen] / share
+        for plane in (reference, moved)
+    )
+    gain, offset = frame.gain, frame.offset
+    for _ in range(_ROUNDS):
+        residual = y - gain * x - offset
+        residual -= np.median(residual)
+        # A tenth of a bright spot's height is no surprise.
+        weight = (
+            1 / (1 + residual**2 / (16 * np.median(residual**2) + (0.1 * gain * (x - np.median(x))) ** 2 + 1e-20)) ** 2
+        )
+        (xx, xy), (_, yy) = np.cov(x, y, aweights=weight) + 1e-20
+        gain = math.sqrt(yy / xx)
+        independent = weight.sum() / (4 * math.pi * _SMOOTHING**2)
+        error = math.sqrt(max(xx * yy / xy**2 - 1, 0) / independent)
+        gain **= max(1 - (_SIGNIFICANT * error / (math.log(gain) or 1)) ** 2, 0)
+        offset = float(np.average(y - gain * x, weights=weight))
+    return replace(frame, gain=gain, offset=offset)

@@ -1,0 +1,147 @@
+"""What is fixed in the frame while the scene moves: bars, a clock, a round field, or a still background.
+
+It holds neither motion nor blur, and no other frame's copy of it is moved into the picture. Where the
+reference shows it, it stays in the result.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from srcore.errors import InputError
+from srcore.estimates import Registration
+from srcore.geometry import Array, Box, magnification, translation
+from srcore.jobs import Job, quietly
+from srcore.model.camera import Model
+from srcore.model.imaging import binned
+from srcore.model.observations import Observations
+from srcore.model.sampling import plain_brightness, valid_pixels
+from srcore.parallel import gathered, in_background
+
+STAGE = "Looking for what stays put"
+_PROBES = 9
+_MOST_PIXELS = 300_000  # larger regions are binned
+_MARGIN = 0.5  # of the region's size, around it
+_EDGE = 2.5  # the slope per pixel, over the noise, from which a place can tell whether it moves
+_STILL_EDGE = 0.5  # pixels that a fixed edge may seem to move, since the scene moves beside it
+_STILL, _MOVING = 0.12, 0.35  # pixels
+_LEAST_MOVING = 0.3  # share of the edges; fewer are something passing through a still scene
+_LEAST_MOTION = 0.6  # pixels, or degrees: standing still and moving less than this look alike
+_CLEARLY = 4.0  # how much better standing still must fit than moving
+_LEAST_PIXELS = 6  # smaller spots are chance, or hot pixels
+_NEIGHBOURS = np.ones((3, 3), np.uint8)
+
+
+class _Probes:
+    """A few frames of the region and its surroundings, binned by `step`, with the reference first."""
+
+    def __init__(self, observations: Observations, model: Model) -> None:
+        region = observations.region
+        around = region.grown(round(_MARGIN * max(region.shape))) & observations.whole
+        self.step = max(math.ceil(math.sqrt(around.area / _MOST_PIXELS)), 1)
+        left, top = (start // self.step * self.step for start in (around.x, around.y))
+        self.box = Box(left, top, around.x + around.width - left, around.y + around.height - top)
+        self.noise = model.registration.values.noise / self.step
+        self.planes: dict[int, Array] = {}
+        self._observations = observations
+        self._model = model
+
+    def load(self) -> Job[None]:
+        def plane(k: int) -> Array | None:
+            try:
+                found = plain_brightness(self._observations, self._model.camera, k, self.box)
+            except InputError:  # Alignment will say so.
+                return None
+            valid = valid_pixels(self._observations, self._model.camera, k, self.box)
+            return binned(found if valid is None else np.where(valid, found, np.float32(np.nan)), self.step)
+
+        frames = self._model.registration.some_used(_PROBES)
+        found = yield from quietly(gathered(STAGE, plane, frames))
+        self.planes = {k: each for k, each in zip(frames, found, strict=True) if each is not None}
+
+    def marked(self, known: Registration, mask: Array, shape: tuple[int, int]) -> Registration:
+        count, labels, sizes, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
+        mask = (sizes[:, cv2.CC_STAT_AREA] >= _LEAST_PIXELS)[labels.astype(int)] & mask
+        if count < 2 or not mask.any():
+            return replace(known, sensor=replace(known.sensor, overlay=None))
+        cells = np.zeros([-(-side // self.step) for side in shape], np.uint8)
+        cells[Box(self.box.x // self.step, self.box.y // self.step, *mask.shape[::-1]).slices] = mask
+        return replace(known, sensor=replace(known.sensor, overlay=cells, overlay_step=self.step))
+
+
+def _power(difference: Array) -> Array:
+    return cv2.blur(cv2.patchNaNs(difference * difference, 0), (3, 3))
+
+
+def _slope_power(plane: Array) -> Array:
+    return np.add(*(_power(cv2.Sobel(plane, -1, d, 1 - d, scale=1 / 8)) for d in (1, 0)))
+
+
+def _typical(maps: list[Array]) -> Array:
+    """A low median, so that a clock's digits count as fixed although they change now and then."""
+    rank = len(maps) * 2 // 5
+    return np.partition(maps, rank, axis=0)[rank]
+
+
+def find_still_edges(observations: Observations, model: Model) -> Job[Registration]:
+    """Before alignment: edges that stay exactly where they are while many others move."""
+    known = model.registration
+    if not model.camera.outliers.expected or len(known.used) < 3:
+        return known
+    probes = _Probes(observations, model)
+    yield from probes.load()
+    mask = yield from in_background(STAGE, lambda: _still_edges(probes, observations.region))
+    return known if mask is None else probes.marked(known, mask, model.frame_shape)
+
+
+def _still_edges(probes: _Probes, region: Box) -> Array | None:
+    reference, *others = (cv2.GaussianBlur(plane, (3, 3), 0) for plane in probes.planes.values())
+    if len(others) < 2 or min(reference.shape) < 8:
+        return None
+    slope = _slope_power(reference)
+    change = _typical([_power(other - reference) for other in others]) - probes.noise**2 / 2
+    edges = slope > (_EDGE * probes.noise / 2) ** 2
+    still = edges & (change < _STILL**2 * slope)
+    moving = edges & (change > _MOVING**2 * slope)
+    inside = Box(*(value // probes.step for value in vars(region.relative_to(probes.box)).values())).slices
+    if moving[inside].sum() <= _LEAST_MOVING * edges[inside].sum():
+        return None
+    return (
+        cv2.dilate(cv2.morphologyEx(still.view(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8)), _NEIGHBOURS) > 0
+    )
+
+
+def find_overlay(observations: Observations, model: Model) -> Job[Registration]:
+    """After alignment: pixels that the other frames predict far better by standing still than by moving."""
+    known = model.registration
+    if not model.camera.outliers.expected or len(known.used) < 3:
+        return known
+    known = replace(known, sensor=replace(known.sensor, overlay=None))
+    probes = _Probes(observations, model.updated(known))
+    yield from probes.load()
+    mask = yield from in_background(STAGE, lambda: _fixed_pixels(probes, known))
+    return probes.marked(known, mask, model.frame_shape)
+
+
+def _fixed_pixels(probes: _Probes, known: Registration) -> Array:
+    reference = probes.planes[known.reference]
+    to_frame = translation(probes.box.x, probes.box.y) @ magnification(probes.step)
+    standing, moving = [], []
+    for k, plane in probes.planes.items():
+        frame = known.frames[k]
+        if frame.used and math.hypot(*frame.shift(known.centre)) + abs(frame.rotation(known.centre)) > _LEAST_MOTION:
+            back = np.linalg.inv(to_frame) @ frame.matrix @ to_frame
+            moved = cv2.warpPerspective(plane, back, plane.shape[::-1], None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
+            standing.append(_power(plane - reference))
+            moving.append(_power((moved - frame.offset) / frame.gain - reference))
+    if len(standing) < 2:
+        return np.zeros(reference.shape, bool)
+    still = _typical(standing)
+    fixed = np.mean(moving, 0) > _CLEARLY * (still + 2 * probes.noise**2)
+    fixed &= still < _STILL_EDGE**2 * _slope_power(np.median(list(probes.planes.values()), 0))
+    fixed &= np.median(moving, 0) > _CLEARLY * still
+    return cv2.dilate(fixed.view(np.uint8), _NEIGHBOURS) > 0
