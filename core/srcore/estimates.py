@@ -173,6 +173,8 @@ class Registration:
     values   the hyperparameters, learned or fixed; `errors` has their standard deviations (0 if fixed)
     centre   the middle of the followed region, where shifts and rotations are quoted
     patches  where the evidence was computed
+
+    A scene that `is_periodic`, such as stripes or a weave, says nothing of the camera, and little of large motion.
     """
 
     reference: int
@@ -190,6 +192,7 @@ class Registration:
     sensor: Sensor = Sensor()
     blur: Blur = Blur()
     processing: Processing = Processing()
+    is_periodic: bool = False
 
     @property
     def used(self) -> list[int]:

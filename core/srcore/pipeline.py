@@ -150,13 +150,11 @@ def reconstruct(
     observations, model = problem_of(burst, settings, registration)
     grid = settings.grid(burst.shape)
     yield Progress("Reconstructing", 0, 1)
-    image, errors = yield from assemble(
-        observations, model, grid, _estimate(settings, settings.loss), first, uncertainty
-    )
+    whole = yield from assemble(observations, model, grid, _estimate(settings, settings.loss), first, uncertainty)
     used = model.registration
     if not settings.removes_blur:
         used = replace(used, values=replace(used.values, psf_width=0.0))
-    return Result(image, grid, settings, used, errors)
+    return Result(whole.image, grid, settings, used, whole.uncertainty, fallback=whole.fallback)
 
 
 def _estimate(settings: Settings, of_posterior: Estimate) -> Estimate:

@@ -38,7 +38,10 @@ class Verdict:
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """The picture on `grid`. `registration` holds the hyperparameters that were actually used."""
+    """The picture on `grid`. `registration` holds the hyperparameters that were actually used.
+
+    `fallback` is the share of the picture that shows the reference alone, because the model failed there.
+    """
 
     image: Array
     grid: Grid
@@ -46,6 +49,7 @@ class Result:
     registration: Registration
     uncertainty: Uncertainty | None = None
     verdict: Verdict | None = None
+    fallback: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)

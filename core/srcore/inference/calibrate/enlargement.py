@@ -35,7 +35,12 @@ def learn_enlargement(observations: Observations, model: Model) -> Job[Registrat
     """The factor, and where the sensor's first sample lies along each axis."""
     known = model.registration
     given = known.processing.enlargement if "enlargement" in model.assumptions.fixed else None
-    if given == 1 or model.metadata.bayer or min(observations.whole.shape) < _SHORTEST:
+    if (
+        given == 1
+        or (known.is_periodic and not given)
+        or model.metadata.bayer
+        or min(observations.whole.shape) < _SHORTEST
+    ):
         return known
     found = yield from in_background("Looking for enlargement", lambda: _lattice(observations, model, given))
     if not found:

@@ -46,7 +46,10 @@ def learn_sharpening(observations: Observations, model: Model, noise: NoiseSpect
     if not is_plain or by_noise < _LEAST_BY_NOISE:
         found = yield from quietly(gathered(STAGE, partial(_overshoots, observations, model), known.some_used(_FRAMES)))
         amounts, weights = (np.concatenate(column) for column in zip(*found, strict=True))
-        amount, error = _typical(amounts, weights, _AGAINST_WHITE_NOISE * is_plain), _ERROR_BY_EDGES
+        amount, error = (
+            _typical(amounts, weights, _AGAINST_WHITE_NOISE * is_plain) * (not known.is_periodic),
+            _ERROR_BY_EDGES,
+        )
     processing = replace(known.processing, sharpening=min(amount, _MOST), sharpening_error=error * bool(amount))
     return replace(known, processing=processing)
 

@@ -39,7 +39,6 @@ _LINE_LEAD = 25.0
 _SHUTTER_LEAD = 3.0
 _LEAST_SPEED = 1.0  # pixels per frame
 _UNSTEADY = 0.5  # the change of velocity from frame to frame, over the velocity
-_PEAKS, _IN_PEAKS = 0.03, 0.75  # shares of the frequencies, and of the power
 _SCORING_STEPS = 6
 _ALIASES = np.mgrid[-1:2, -1:2].reshape(2, -1, 1)
 _DEPTH = 0.004  # of the scene's power, that is left in a zero by lenses that are not ideal
@@ -80,12 +79,6 @@ class Periodogram:
         kept = np.hypot(frequencies[0] * width, frequencies[1] * height) > 2.5
         covered = min(len(boxes[:_WINDOWS]), max(region.area / (height * width), 1))
         return cls(frequencies[:, kept], np.mean(powers, 0)[kept] / np.sum(taper**2), round(covered))
-
-    @property
-    def is_periodic(self) -> bool:
-        """Whether a few peaks hold most of the slopes' power. The gaps between them are no blur's zeros."""
-        slopes = np.sort(self.power * (self.frequencies**2).sum(0))
-        return bool(slopes[-max(round(_PEAKS * len(slopes)), 1) :].sum() > _IN_PEAKS * slopes.sum())
 
     def discs(self, radii: Array) -> Array:
         """(candidates, aliases, n): the power gain of each."""
@@ -136,7 +129,12 @@ def learn_shared_blur(observations: Observations, model: Model) -> Job[Registrat
     """A disc, a smear along the motion or a line, if one clearly beats a Gaussian."""
     known = model.registration
     speed = _steady_velocity(known)
-    if known.is_shaken or known.blur.measured is not None or (known.psf_sigma < _SOFT and speed is None):
+    if (
+        known.is_periodic
+        or known.is_shaken
+        or known.blur.measured is not None
+        or (known.psf_sigma < _SOFT and speed is None)
+    ):
         return known
     return (yield from in_background(STAGE, lambda: _best_shape(observations, model, speed)))
 
@@ -163,7 +161,7 @@ def _sizes(least: float, most: float, ratio: float) -> Array:
 def _best_shape(observations: Observations, model: Model, velocity: Array | None) -> Registration:
     known, fixed = model.registration, model.assumptions.fixed
     spectrum = Periodogram.of(observations, model)
-    if len(spectrum.power) < 50 or spectrum.is_periodic:
+    if len(spectrum.power) < 50:
         return known
     blur = known.blur
     neutral: dict[str, Any] = {"defocus": 0.0, "smear": (0.0, 0.0), "shutter": 0.0}

@@ -19,6 +19,8 @@ from srcore.model.outliers import Comparison
 from srcore.model.priors import EdgePreserving
 
 DISPLAY_GAMMA = 2.2  # sRGB and BT.709 both lie close to this power
+_PHOTON_SLOPE = 0.7  # noise that grows so fast with brightness is that of photons, counted linearly
+_DEEP = 8.0  # how much more of a lead data of over 8 bits need, since they are mostly linear
 _STRENGTH = 3.0  # of the prior, over its usual one
 _NARROWING = 0.8  # of γ: a blur that is too wide rings below black, which only the straight curve allows
 _EDGE_ERROR = 0.05
@@ -28,10 +30,10 @@ _CLEAR_LEAD = 0.0025  # of the prior's energy
 
 def may_be_coded(model: Model) -> bool:
     """Whether the values have a black and a white, and nothing says that they are linear."""
-    metadata, intensity = model.metadata, model.registration.intensity
-    return bool(
-        metadata.white and not metadata.linear and not metadata.bayer and intensity.centre >= intensity.span / 2
-    )
+    metadata, known = model.metadata, model.registration
+    if not metadata.white or metadata.linear or metadata.bayer or known.intensity.centre < known.intensity.span / 2:
+        return False
+    return known.sensor.noise_slope < _PHOTON_SLOPE
 
 
 def with_gamma(registration: Registration, gamma: float) -> Registration:
@@ -46,6 +48,9 @@ def learn_tone(trials: Trials, model: Model) -> Job[Registration]:
         return known
     if known.processing.sharpening or known.processing.mosaic:  # Only pictures made for a display are processed so.
         return with_gamma(known, DISPLAY_GAMMA)
+    if known.is_periodic:
+        return known
+    lead = _CLEAR_LEAD * (1 if model.metadata.white == 255 else _DEEP)
     narrow = replace(known, values=replace(known.values, psf_width=_NARROWING * known.values.psf_width))
     yield from trials.solve(model.updated(narrow), _STRENGTH)
     costs = []
@@ -53,7 +58,7 @@ def learn_tone(trials: Trials, model: Model) -> Job[Registration]:
         planes = yield from trials.solved(model.updated(with_gamma(narrow, gamma)), _STRENGTH, 4)
         costs.append(np.sum([_costs(trials, n, plane, model.camera.noise.sigma) for n, plane in enumerate(planes)], 0))
     misfit, energy = costs[1] - costs[0]
-    return with_gamma(known, DISPLAY_GAMMA if _MISFIT_WEIGHT * misfit + energy < -_CLEAR_LEAD * costs[0][1] else 1.0)
+    return with_gamma(known, DISPLAY_GAMMA if _MISFIT_WEIGHT * misfit + energy < -lead * costs[0][1] else 1.0)
 
 
 def _costs(trials: Trials, n: int, plane: Plane, sigma: float) -> tuple[float, float]:

@@ -24,6 +24,7 @@ _FINEST_ZOOM = 4  # no scene gets sharper beyond it
 _ONE_PLACE = 1500  # pixels: a region of this size shows one thing, whose softness is its own
 _PER_EDGE_ERROR = 3.0  # what misplaces edges also blurs them, so this and the next are biases as well
 _SHARED_NOISE = 0.1
+_PERIODIC_DOUBT = 0.3
 _BIAS = 0.6  # of those two
 
 
@@ -36,6 +37,8 @@ def camera_width(known: Registration, area: int) -> Registration:
     doubt = math.hypot(
         scene * math.sqrt(1 + _ONE_PLACE / area), misfit, known.errors.psf_width / (known.values.psf_width + 1e-9)
     )
+    if known.is_periodic:  # A few frequencies say nothing of how the others fall off.
+        return _with_width(known, _CAMERAS[0][1] / seen, _PERIODIC_DOUBT)
     logs = math.log(seen) - _BIAS * misfit + doubt * np.linspace(-4, 4, 161)
     cameras = _BARE_PIXELS if known.psf_shape == "box" else _CAMERAS
     prior = sum(
@@ -45,6 +48,13 @@ def camera_width(known: Registration, area: int) -> Registration:
     low, chosen, high = np.exp(
         np.interp((0.16, 0.5, 0.84), (np.cumsum(posterior) - posterior / 2) / posterior.sum(), logs)
     )
-    to_width = known.values.psf_width / seen
-    values = replace(known.values, psf_width=float(chosen * to_width))
-    return replace(known, values=values, errors=replace(known.errors, psf_width=float((high - low) / 2 * to_width)))
+    return _with_width(known, float(chosen / seen), float((high - low) / 2 / chosen))
+
+
+def _with_width(known: Registration, factor: float, relative_error: float) -> Registration:
+    width = factor * known.values.psf_width
+    return replace(
+        known,
+        values=replace(known.values, psf_width=width),
+        errors=replace(known.errors, psf_width=relative_error * width),
+    )

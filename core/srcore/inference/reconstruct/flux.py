@@ -14,9 +14,15 @@ import cv2
 import numpy as np
 
 from srcore.inference.reconstruct.plane import Plane
+from srcore.inference.reconstruct.reference import from_reference
+from srcore.model.camera import Model
+from srcore.model.outliers import Comparison
 
 _SCALES = (4.0, 2.0, 1.0)  # input pixels, coarsest first
 _SIGNIFICANT = 2.5  # standard deviations
+_SPOT = 1.2  # input pixels
+_SURELY = 5.0  # standard deviations, for the reference alone
+_ALIASING = 0.01  # of an edge's height
 
 
 def with_flux_restored(plane: Plane) -> Plane:
@@ -37,3 +43,23 @@ def with_flux_restored(plane: Plane) -> Plane:
         change += mean * np.maximum(1 - _SIGNIFICANT**2 / (squared_z + 1e-20), 0)
     light = light + cv2.resize(change, light.shape[::-1], interpolation=cv2.INTER_CUBIC)
     return replace(plane, unknown=plane.tone.encode(light))
+
+
+def with_reference_flux(model: Model, plane: Plane) -> Plane:
+    """A pixel counts all the light on it, however it aliases. So a spot has the flux that the reference gives it."""
+    own = plane.samples_of(model.registration.reference)
+    if not own or model.bayer or model.camera.lattice.spacing > 1:
+        return plane
+    seen = Comparison.of(own, plane.blurred().predict(own))
+    variance = replace(model.camera.noise, edge_error=_ALIASING).variance(
+        np.maximum(seen.predicted, own.value), seen.contrast
+    )
+    residual = seen.residual * (seen.weight > 0)
+    # The sum of the residuals around each pixel, against its noise.
+    total = cv2.GaussianBlur(residual, (0, 0), _SPOT)
+    spread = cv2.GaussianBlur(variance, (0, 0), _SPOT / math.sqrt(2)) / (4 * math.pi * _SPOT**2)
+    is_sure = cv2.dilate((total * total > _SURELY**2 * spread).view(np.uint8), np.ones((5, 5), np.uint8))
+    if not is_sure.any():
+        return plane
+    change = from_reference(cv2.GaussianBlur(residual * is_sure, (3, 3), 0), own.box, plane.grid, cv2.INTER_LINEAR)
+    return replace(plane, unknown=plane.tone.encode(plane.tone.decode(plane.unknown) + change))

@@ -41,6 +41,10 @@ class Plane:
         """In scaled intensities."""
         return self.softened(self.unknown)
 
+    def samples_of(self, k: int) -> Samples | None:
+        """Those of one frame, if it reaches the grid."""
+        return next((samples for samples in self.samples if samples.frame == k), None)
+
     def blurred(self) -> BlurredPicture:
         """The picture's light, ready to predict any samples."""
         return BlurredPicture(self.tone.decode(self.unknown), self.prior.softness)

@@ -40,8 +40,8 @@ def enlarged_reference(observations: Observations, model: Model, grid: Grid) -> 
     if valid is not None:
         total, seen = (cv2.GaussianBlur(part * valid, (3, 3), 0) for part in (plane, seen))
         plane = np.where(valid, plane, filled_average(total, seen))
-    picture = _from_reference(model.camera.tone.decode(plane), box, grid, cv2.INTER_CUBIC)
-    picture[_from_reference(np.pad(seen, 1), box.grown(1), grid, cv2.INTER_NEAREST) == 0] = np.nan
+    picture = from_reference(model.camera.tone.decode(plane), box, grid, cv2.INTER_CUBIC)
+    picture[from_reference(np.pad(seen, 1), box.grown(1), grid, cv2.INTER_NEAREST) == 0] = np.nan
     return picture
 
 
@@ -74,7 +74,7 @@ def with_aliasing_forgiven(model: Model, plane: Plane, shares: list[Array]) -> l
     found = plane.samples
     data = plane.data
     grid = plane.grid
-    own = next((samples for samples in found if samples.frame == model.registration.reference), None)
+    own = plane.samples_of(model.registration.reference)
     doubted = sum(np.count_nonzero(share < _DOUBTED) for share in shares)
     # A picture can be bent to fit a few frames whatever they show.
     if not own or len(found) < _FRAMES_TO_FORGIVE or doubted < _DOUBTED_PER_FRAME * len(found):
@@ -88,7 +88,7 @@ def with_aliasing_forgiven(model: Model, plane: Plane, shares: list[Array]) -> l
     def agreement(samples: Samples) -> Array:
         return model.camera.outliers.against_picture(Comparison.of(samples, trial.predict(samples)), False)
 
-    fits = _from_reference(cv2.erode(agreement(own), np.ones((3, 3))), own.box, grid, cv2.INTER_LINEAR)
+    fits = from_reference(cv2.erode(agreement(own), np.ones((3, 3))), own.box, grid, cv2.INTER_LINEAR)
     forgiven = []
     for samples, share in zip(found, shares, strict=True):
         checkpoint()
@@ -97,7 +97,7 @@ def with_aliasing_forgiven(model: Model, plane: Plane, shares: list[Array]) -> l
     return forgiven
 
 
-def _from_reference(plane: Array, box: Box, grid: Grid, interpolation: int) -> Array:
+def from_reference(plane: Array, box: Box, grid: Grid, interpolation: int) -> Array:
     """Values on a box of the reference's pixels, moved onto the grid."""
     matrix = grid.matrix @ translation(box.x, box.y)
     return cv2.warpPerspective(plane, matrix, grid.shape[::-1], None, interpolation, cv2.BORDER_REPLICATE)

@@ -9,7 +9,8 @@ import cv2
 import numpy as np
 
 from srcore.geometry import Array, Grid
-from srcore.inference.reconstruct.flux import with_flux_restored
+from srcore.inference.reconstruct.fallback import with_fallback
+from srcore.inference.reconstruct.flux import with_flux_restored, with_reference_flux
 from srcore.inference.reconstruct.luma import solve_luma, with_clipped_held
 from srcore.inference.reconstruct.plane import Plane, tolerance_of
 from srcore.inference.reconstruct.solver import most_probable
@@ -28,10 +29,14 @@ _COARSE_CHROMA = 4  # output pixels per stored pixel of colour, from which colou
 
 @dataclass(frozen=True, eq=False)
 class Tile:
-    """Solved planes, brightness first, and the matrix that mixes them into the picture's channels."""
+    """Solved planes, brightness first, and the matrix that mixes them into the picture's channels.
+
+    `fallback` is the share of each pixel's brightness that comes from the reference alone.
+    """
 
     planes: Sequence[Plane]
     mixing: Array
+    fallback: Array | None = None
 
     def on_full_grid(self, pictures: Sequence[Array]) -> Array:
         """(h, w, planes), from one picture on each plane's own grid."""
@@ -55,15 +60,17 @@ def solve_tile(
     luma = solve_luma(observations, model, grid, frames, (1, 1) if quick else (2, 2))
     if model.bayer:
         return _mosaic_tile(observations, model, luma)
-    luma = with_clipped_held(luma if luma.prior.is_gaussian else with_flux_restored(luma))
+    if not luma.prior.is_gaussian:
+        luma = with_reference_flux(model, with_flux_restored(luma))
+    luma, fallback = with_fallback(observations, model, with_clipped_held(luma))
     if not observations.burst.colour:
-        return Tile([luma], np.eye(1))
+        return Tile([luma], np.eye(1), fallback)
     step = 2 if model.registration.zoom * model.metadata.chroma_step >= _COARSE_CHROMA else 1
     coarse = grid.coarser(step)
     prior = for_chroma(model.prior_on(coarse), binned(luma.picture, step))
     pairs = [chroma_samples(observations, model, samples, coarse) for samples in luma.samples]
     chroma = [_solved(model, coarse, prior, [pair[n] for pair in pairs], 1 if quick else 2) for n in (0, 1)]
-    return Tile([luma, *chroma], colour.FROM_YCC)
+    return Tile([luma, *chroma], colour.FROM_YCC, fallback)
 
 
 def _solved(

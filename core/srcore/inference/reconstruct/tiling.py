@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Literal
 
@@ -31,6 +31,15 @@ _TILE_SIDES = (48, 400)
 _PREVIEW_FRAMES = 16
 
 
+@dataclass(frozen=True, eq=False)
+class Assembly:
+    """A picture in the input's units. `fallback` is the share of it that shows the reference alone."""
+
+    image: Array
+    uncertainty: Uncertainty | None = None
+    fallback: float = 0.0
+
+
 def tiles_of(model: Model, grid: Grid) -> list[Box]:
     """Boxes that fit the cache and cover the grid. They do not depend on the number of threads."""
     per_pixel = len(model.registration.used) / grid.zoom**2
@@ -47,28 +56,29 @@ def tiles_of(model: Model, grid: Grid) -> list[Box]:
 
 def _tile_picture(
     observations: Observations, model: Model, grid: Grid, box: Box, estimate: Estimate, uncertainty: bool
-) -> tuple[Array, Uncertainty | None]:
+) -> Assembly:
     """One box of the grid, solved with a halo around it."""
     if estimate == "bicubic":
-        return enlarge(observations.burst, grid.crop(box), model.registration.reference), None
+        return Assembly(enlarge(observations.burst, grid.crop(box), model.registration.reference))
     outer = with_halo(model, box, grid.zoom)
     core = box.relative_to(outer).slices
     if estimate == "shift-add":
-        return model.camera.tone.recorded(shift_and_add(observations, model, grid.crop(outer))[core]), None
+        return Assembly(model.camera.tone.recorded(shift_and_add(observations, model, grid.crop(outer))[core]))
     quick = estimate == "preview"
     frames = model.registration.some_used(_PREVIEW_FRAMES) if quick else None
     tile = solve_tile(observations, model, grid.crop(outer), frames, quick)
     seed = (box.x, box.y)
     picture = model.camera.tone.recorded((tile.picture if quick else by_loss(tile, estimate, seed))[core])
+    fallback = 0.0 if tile.fallback is None else float(tile.fallback[core].mean())
     if not uncertainty:
-        return picture, None
+        return Assembly(picture, None, fallback)
     errors = tile_uncertainty(observations, model, tile, seed)
-    return picture, Uncertainty(errors.sigma[core], errors.measured[core])
+    return Assembly(picture, Uncertainty(errors.sigma[core], errors.measured[core]), fallback)
 
 
 def assemble(
     observations: Observations, model: Model, grid: Grid, estimate: Estimate, first: Box | None, uncertainty: bool
-) -> Job[tuple[Array, Uncertainty | None]]:
+) -> Job[Assembly]:
     """The picture in the input's units, and its errors if asked. Tiles nearest to `first` come first."""
     boxes = tiles_of(model, grid)
     if first:
@@ -76,11 +86,15 @@ def assemble(
     image = np.zeros(grid.shape + ((3,) if observations.burst.colour else ()), np.float32)
     errors = Uncertainty(np.zeros_like(image), np.zeros(grid.shape, np.float32)) if uncertainty else None
 
+    fallback: dict[Box, float] = {}
+
     def solve(box: Box) -> None:
-        image[box.slices], part = _tile_picture(observations, model, grid, box, estimate, uncertainty)
-        if errors and part:
-            errors.sigma[box.slices] = part.sigma
-            errors.measured[box.slices] = part.measured
+        part = _tile_picture(observations, model, grid, box, estimate, uncertainty)
+        image[box.slices] = part.image
+        fallback[box] = part.fallback * box.area
+        if errors and part.uncertainty:
+            errors.sigma[box.slices] = part.uncertainty.sigma
+            errors.measured[box.slices] = part.uncertainty.measured
 
     stage = "Finding error bars" if uncertainty else "Reconstructing"
     reported = 0
@@ -91,7 +105,7 @@ def assemble(
             reported = progress.done
             yield progress
     yield TileDone(stage, len(boxes), len(boxes), boxes[-1], image[boxes[-1].slices])
-    return image, errors
+    return Assembly(image, errors, math.fsum(fallback.values()) / math.prod(grid.shape))
 
 
 def box_picture(observations: Observations, model: Model, grid: Grid, box: Box, estimate: Estimate) -> Job[Array]:
@@ -100,6 +114,6 @@ def box_picture(observations: Observations, model: Model, grid: Grid, box: Box, 
     halves = replace(box, width=half), replace(box, x=box.x + half, width=box.width - half)
 
     def solve(part: Box) -> Array:
-        return _tile_picture(observations, model, grid, part, estimate, False)[0]
+        return _tile_picture(observations, model, grid, part, estimate, False).image
 
     return np.hstack((yield from gathered("Previewing", solve, [part for part in halves if part.area])))

@@ -65,6 +65,12 @@ def tile_uncertainty(observations: Observations, model: Model, tile: Tile, seed:
     picture = tile.planes[0].picture
     measured = _measured_share(tile.planes[0])
     variances[0] = variances[0] + _registration_variance(observations, model, picture, tile.planes[0].grid.zoom)
+    if tile.fallback is not None:  # One enlarged frame is off by about what its finest pixels hold.
+        detail = picture - cv2.GaussianBlur(picture, (0, 0), tile.planes[0].grid.zoom)
+        variances[0] += tile.fallback * (
+            cv2.GaussianBlur(detail * detail, (0, 0), _SMOOTHING) + model.camera.noise.sigma**2
+        )
+        measured *= 1 - tile.fallback
     if len(variances) > 1:
         variances = [cv2.transform(np.maximum(tile.on_full_grid(variances), 0), tile.mixing**2)]
     return Uncertainty(np.sqrt(variances[0]) * np.float32(model.registration.intensity.span), measured)

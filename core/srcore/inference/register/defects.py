@@ -25,10 +25,13 @@ _SPIKE = 5  # its height over the noise
 _LEAST_MOVEMENT = (0.9, 2.5)  # pixels, for a lone spike and for a cluster
 _RAZOR_HEIGHT = 20  # over that of a spike
 _RAZOR_SPILL = 0.01  # of its height; a sharp lens spills twice that even from the middle of a pixel
+_POPULATION = 5  # spikes, whose median spill then says what they are
+_NO_SPILL, _SPILL = 0.02, 0.06
 _MOST_SPIKES = 500_000
 _MOST_ROWS = 500
 _NEARLY = 0.01  # of the range
 _LEAST_SIDE = 32
+_LARGEST_OVERLAY = 0.05
 _DARKER = 0.1
 _PILE = 20  # pixels
 _LARGEST_PATTERN = 400_000  # pixels
@@ -70,10 +73,30 @@ def find_hot_pixels(observations: Observations, model: Model) -> Job[Registratio
     if len(probes) < 3 or not model.camera.outliers.expected:
         return known
     kept = _dark_rims(observations, model, probes)
-    for points, least in zip((yield from _spikes(observations, model, razor=False)), _LEAST_MOVEMENT, strict=True):
+    found = yield from _spikes(observations, model, razor=False)
+    for reach, (points, least) in enumerate(zip(found, _LEAST_MOVEMENT, strict=True), 1):
         # A real speck stays on one pixel only as long as the frames do not move.
-        kept.append(points[_movement(known, probes, points) > least])
+        moved = _movement(known, probes, points) > least
+        spill = _spill(observations, model, points, reach)
+        if len(points) >= _POPULATION and abs(np.median(spill)) < _NO_SPILL:
+            moved |= spill < _SPILL
+        elif len(points) >= _POPULATION and np.median(spill) > _SPILL:  # Stars, behind a subject that moves.
+            moved &= spill < _NO_SPILL
+        kept.append(points[moved])
     return _with_hot_pixels(known, kept)
+
+
+def _spill(observations: Observations, model: Model, points: Array, reach: int) -> Array:
+    """How much of each spike's height the reference shows in the pixels beside it, beyond those further out."""
+    pixels = observations.burst.read(model.registration.reference).pixels
+    steps = (2 if model.metadata.bayer else 1) * np.array([(0, 1), (1, 0), (0, -1), (-1, 0)])
+
+    def around(distance: int) -> Array:
+        x, y = np.clip(points[:, None] + distance * steps, 0, np.array(pixels.shape[1::-1]) - 1).T
+        return np.atleast_3d(pixels)[y, x].mean((0, 2))
+
+    ground = around(reach + 1)
+    return (around(1) - ground) / (around(0) - ground + 1e-20)
 
 
 def _with_hot_pixels(known: Registration, found: list[Array]) -> Registration:
@@ -172,6 +195,9 @@ def fixed_pattern(observations: Observations, model: Model, planes: list[Plane])
     shape = observations.burst.shape
     frames = registration.some_used(_PROBES)
     if shape[0] * shape[1] > _LARGEST_PATTERN or _movement(registration, frames, np.array([registration.centre])) < 0.9:
+        return None
+    overlay = registration.sensor.overlay
+    if overlay is not None and overlay.mean() > _LARGEST_OVERLAY:  # Then what stays put is a still background.
         return None
     total, weight, squares = np.zeros((3, *shape), np.float32)
     for plane in planes:

@@ -27,6 +27,7 @@ BASES = {
 }
 # The precision of one step before any data, which holds still what the picture cannot tell.
 _CAUTION = np.diag(1 / np.array([0.05, 0.05, 0.5, 0.05, 0.05, 0.5, 0.01, 0.01, 0.1, 0.1]) ** 2)
+_LEAST_GAIN = 0.02
 _LOUD_NOISE = 0.06  # the noise whose own slopes match a usual scene's
 
 
@@ -94,7 +95,7 @@ def step(
     total = forced + free
     free = stretch * free
     moved = _nearest((np.eye(3) + np.append(free[:8], 0).reshape(3, 3)) @ start, group)
-    gain = frame.gain * (1 + np.clip(free[8], -0.5, 1))
+    gain = max(frame.gain * (1 + np.clip(free[8], -0.5, 1)), _LEAST_GAIN)
     offset = frame.offset + frame.gain * free[9]
     return Step(
         replace(frame, matrix=anchor.in_pixels(moved), gain=float(gain), offset=float(offset)),

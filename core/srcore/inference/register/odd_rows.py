@@ -34,7 +34,7 @@ _ROUNDS = 2
 def find_odd_rows(observations: Observations, model: Model) -> Job[Registration]:
     """A comb is a checker of rows whose sign follows the picture's slope. No scene does that."""
     known, wanted = model.registration, model.assumptions.odd_rows
-    if wanted is False or model.bayer or min(observations.region.shape) < 8:
+    if wanted is False or (known.is_periodic and not wanted) or model.bayer or min(observations.region.shape) < 8:
         return known
     x, y = (round(middle) - _SIDE // 2 for middle in observations.region.centre)
     box = Box(x, y, _SIDE, _SIDE) & observations.region

@@ -24,6 +24,9 @@ from srcore.parallel import checkpoint, gathered, in_background
 from srcore.settings import Settings
 
 _RING = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
+_SPECTRUM_SIDE = 256
+_PEAK = math.log(20)  # its height over its surroundings
+_IN_PEAKS = 0.45  # share of the power
 _CANDIDATES = 11
 _USUAL_TAIL = 0.15  # by how much the log of the bright tail's length varies among clear frames
 _CLOUD_PENALTY = 5.0
@@ -51,6 +54,19 @@ def noise_of(plane: Array) -> float:
     rows = np.diff(np.stack([plane[k : len(plane) - 2 + k : stride] for k in range(3)]), 2, axis=0)[0]
     ripple = np.abs(np.diff(rows, 2, axis=1))
     return float(np.median(ripple[ripple > 0])) / (6 * 0.6745) if ripple.any() else 0.0
+
+
+def _is_periodic(plane: Array) -> bool:
+    """Whether a few narrow peaks hold most of the slopes' power, in the middle of the picture."""
+    rows, columns = (min(side, _SPECTRUM_SIDE) for side in plane.shape)
+    part = plane[(len(plane) - rows) // 2 :, (plane.shape[1] - columns) // 2 :][:rows, :columns]
+    power = np.abs(np.fft.fft2((part - part.mean()) * np.outer(np.hanning(rows), np.hanning(columns)))) ** 2
+    squared = np.add.outer(np.fft.fftfreq(rows) ** 2, np.fft.fftfreq(columns) ** 2)
+    slopes = np.fft.fftshift(power * squared) + 1e-30
+    # Against the largest of the means along four lines, so that the ridge of a straight edge is no peak.
+    lines = (np.ones((1, 15)), np.ones((15, 1)), np.eye(15), np.eye(15)[::-1].copy())
+    around = np.max([cv2.filter2D(np.log(slopes), -1, line / 15) for line in lines], 0)
+    return bool(min(rows, columns) >= 32 and slopes[np.log(slopes) > around + _PEAK].sum() > _IN_PEAKS * slopes.sum())
 
 
 def survey(observations: Observations, settings: Settings) -> Job[Model]:
@@ -95,6 +111,7 @@ def _first_guesses(observations: Observations, settings: Settings, reference: in
         region.centre,
         IntensityScale((low + high) / 2, span),
         Hyperparameters(_USUAL_VARIANCE, assumptions.prior.usual_length, noise, USUAL_WIDTH * settings.zoom),
+        is_periodic=_is_periodic(tame),
     )
     if settings.psf_file:  # It is the whole blur, unless γ is given too.
         unblurred = replace(registration.values, psf_width=0.0)

@@ -28,7 +28,6 @@ _ALIASING = 0.02  # the variance of a residual, over the squared slope
 _MATCH_DISTANCE = 0.4  # pixels², within which a landmark is in the right place
 _LEAST_OVERLAP = 0.15
 _SEARCH_SIDE = 40
-_COARSE_CONTRAST = 0.25
 _NEARBY = 3  # pixels
 _PER_DISTANCE = 0.15  # of the mean error, added at that distance
 _MORE_CLIPPED = 0.02  # of the frame, beyond the reference
@@ -140,13 +139,7 @@ class Tracker:
         self.extent = self.landmarks[0].extent
         # Large frames are judged at a coarser level, where a little local motion does no harm.
         self._judging = min(max(int(math.log2(self.extent / _JUDGING_SIDE)), 0), len(self.levels) - 1)
-        # Coarse levels of stripes or a weave hold next to nothing.
-        part = self.levels[-1][
-            (
-                Box.around(project(self.landmarks[-1].grid.matrix, self.region.corners)) & Box.of(self.levels[-1].shape)
-            ).slices
-        ]
-        self.is_periodic = bool(np.nanstd(part) < _COARSE_CONTRAST * np.std(self.landmarks[0].slopes[0]))
+        self.is_periodic = model.registration.is_periodic
         families = list(gauss_newton.BASES)
         asked = model.assumptions.motion
         self.families = families[: families.index(asked) + 1] if asked else families

@@ -157,6 +157,7 @@ class StoredRegistration(Struct):
     sensor: _Sensor
     blur: _Blur = msgspec.field(default_factory=_Blur)
     processing: _Processing = msgspec.field(default_factory=_Processing)
+    is_periodic: bool = False
 
 
 def _plain(value: object) -> object:
