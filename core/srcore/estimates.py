@@ -16,6 +16,7 @@ ReasonKind = Literal["", "excluded", "unneeded", "unreadable", "repeat", "unmatc
 KERNEL_ZOOM = 2
 MEASURED_ZOOM = 5
 _FRAMES_FOR_A_MEDIAN = 15
+_MOST_FAVOUR = 2.5  # of the reference: if the patches were noise after all, this costs under 1 dB of it
 _MODEL_ERROR = 0.025  # of a sample, as a share of the scene's contrast
 
 
@@ -109,6 +110,7 @@ class Sensor:
     fixed_pattern  the offset of each pixel of every frame, in scaled intensities
     mixture        (share, relative standard deviation) of each Gaussian fitted to the residuals
     overlay        1 at each cell of `overlay_step` pixels a side whose content is fixed in the frame
+    redness        the residuals' power at low frequencies, over their mean power
     saturation     the recorded value at which the sensor clips, if that is under the file's white
     """
 
@@ -122,6 +124,7 @@ class Sensor:
     overlay: Array | None = None
     overlay_step: int = 1
     saturation: float | None = None
+    redness: float = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,6 +178,7 @@ class Registration:
     patches  where the evidence was computed
 
     A scene that `is_periodic`, such as stripes or a weave, says nothing of the camera, and little of large motion.
+    The flow of a shutter that `is_rolling` varies from row to row, and hardly along them.
     """
 
     reference: int
@@ -193,6 +197,7 @@ class Registration:
     blur: Blur = Blur()
     processing: Processing = Processing()
     is_periodic: bool = False
+    is_rolling: bool = False
 
     @property
     def used(self) -> list[int]:
@@ -255,6 +260,10 @@ class Registration:
     def noise_share(self) -> float:
         """The share of that variance that is the measured noise."""
         return (self.values.noise / self.sample_noise) ** 2
+
+    def trust_in(self, k: int) -> float:
+        """A frame's weight. Residuals in patches are partly light and shade that changed since the reference."""
+        return self.frames[k].weight * (min(self.sensor.redness, _MOST_FAVOUR) if k == self.reference else 1)
 
     def independence(self, frames: int) -> float:
         """The share of so many frames' weight that is left once their common noise is allowed for."""

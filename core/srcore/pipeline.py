@@ -84,8 +84,7 @@ def _stages(settings: Settings, fresh: bool) -> list[tuple[Stage, bool]]:
         (defects.find_spikes, fresh and not paper),
         (find_still_edges, fresh and not paper),
         (align, fresh and not paper),
-        (defects.find_hot_pixels, fresh and not paper),
-        (find_overlay, fresh and not paper),
+        (_fixed_in_the_frame, fresh and not paper),
         (place_patches, not paper),
         (partial(_evidence_on_patches, alone=not settings.refine), not paper),
         (motion_and_camera, settings.refine),
@@ -94,6 +93,15 @@ def _stages(settings: Settings, fresh: bool) -> list[tuple[Stage, bool]]:
         (learn_noise_mixture, settings.noise_model == "mixture"),
         (_joint_map, joint and not paper),
     ]
+
+
+def _fixed_in_the_frame(observations: Observations, model: Model) -> Job[Registration]:
+    """Hot pixels look like a small overlay, so that is looked for again without them."""
+    model = model.updated((yield from find_overlay(observations, model)))
+    known = yield from defects.find_hot_pixels(observations, model)
+    if known.sensor.overlay is None or known.sensor.hot_pixels is None:
+        return known
+    return (yield from find_overlay(observations, model.updated(known)))
 
 
 def _evidence_on_patches(observations: Observations, model: Model, alone: bool) -> Job[Registration]:
@@ -115,10 +123,11 @@ def _blur_and_noise(observations: Observations, model: Model) -> Job[Registratio
     found = yield from blocks.trusted_blocks(observations, model, None, every_frame=False, against_picture=True)
     free = FreeParameters(unfixed(model))
     model = model.updated((yield from learn(observations, model, found, free, "Blur and noise", 6)))
+    as_gaussian = model.registration.log_evidence or 0
     model = model.updated((yield from learn_psf_shape(observations, model, found)))
     known = yield from learn_corner_blur(observations, model, found)
     if WIDTH in free.shared:
-        known = camera_width(known, observations.region.area)
+        known = camera_width(known, observations.region.area, (known.log_evidence or 0) - as_gaussian)
         yield Iteration("Blur and noise", 1, 1, known)
     return known
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from srcore.estimates import Registration
 from srcore.inference.calibrate import grain
 from srcore.inference.calibrate.frame_blur import learn_frame_blur, learn_widths, with_blurred_named
@@ -29,8 +31,8 @@ def motion_and_camera(observations: Observations, model: Model) -> Job[Registrat
     model = model.updated((yield from refine_odd_rows(observations, model, refiner)))
     spectrum = yield from in_background(STAGE, lambda: grain.NoiseSpectrum.of(grain.comparisons(refiner.planes)))
     redness = spectrum.redness if spectrum else 1.0
-    model = model.updated((yield from learn_sharpening(observations, model, spectrum)))
     model = model.updated((yield from learn_mosaic(observations, model)))
+    model = model.updated((yield from learn_sharpening(observations, model, spectrum)))
     trials = yield from in_background(STAGE, lambda: Trials(observations, model))
     model = model.updated((yield from learn_frame_blur(trials, model)))
     if model.registration.is_shaken:
@@ -42,6 +44,9 @@ def motion_and_camera(observations: Observations, model: Model) -> Job[Registrat
         model = model.updated((yield from flow.follow_locally(observations, model)))
         if model.registration.blur.local:
             model = model.updated((yield from learn_widths(trials, model)))
+    elif not model.registration.is_shaken:  # Else the residuals were those of the motion or the blur.
+        sensor = replace(model.registration.sensor, redness=max(redness, 1.0))
+        model = model.updated(replace(model.registration, sensor=sensor))
     yield Iteration(STAGE, 1, 2, model.registration)
     model = model.updated((yield from _shared_parts(observations, model, trials)))
     yield Iteration(STAGE, 2, 2, model.registration)

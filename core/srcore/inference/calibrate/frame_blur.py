@@ -10,7 +10,7 @@ import numpy as np
 
 from srcore.estimates import KERNEL_ZOOM, Registration
 from srcore.inference.calibrate import shake
-from srcore.inference.calibrate.tone import learn_tone
+from srcore.inference.calibrate.tone import DISPLAY_GAMMA, may_be_coded, recorded_misfit, with_gamma
 from srcore.inference.calibrate.trials import Trials
 from srcore.inference.reconstruct.moments import STRETCH_TERMS, WIDTH_TERM, Moments
 from srcore.jobs import Iteration, Job, quietly
@@ -26,6 +26,8 @@ _BLURRED = 0.06
 _SPREAD_OF_WIDTHS = 0.2  # over the shared variance
 _LEAST_SPREAD = 0.04
 _SHARPEST_SHARE = 0.1  # of the frames, whose blur counts as the shared one
+_TONE_ROUND = 7  # of learning the kernels, after which the other tone curve is tried
+_CLEARLY_BETTER = 0.97
 _WIDTH_ROUNDS = 3
 _WIDEST = 9.0  # pixels²
 _REMARKABLE = 0.09  # pixels² beyond the median frame's, from which a frame is named as blurred
@@ -75,16 +77,32 @@ def _widths_vary(moments: list[Moments], usual: float, shared_variance: float) -
 
 def _all_kernels(trials: Trials, model: Model) -> Job[Registration]:
     """From the Gaussian that the evidence found, which becomes each frame's first kernel."""
-    known = model.registration
     trials.widen(model, shake.REACH)
-    model = model.updated((yield from learn_tone(trials, model)))
+    is_open = "gamma" not in model.assumptions.fixed and may_be_coded(model)
+    if is_open and model.metadata.white == 255:
+        model = model.updated(with_gamma(model.registration, DISPLAY_GAMMA))
     yield from trials.solve(model, shake.BLIND[0], 4)
     known = model.registration
     if "psf_width" not in model.assumptions.fixed:
         known = replace(known, values=replace(known.values, psf_width=SHARP_WIDTH * known.zoom))
     start = shake.gaussian_kernel(max(model.registration.core_sigma**2 - known.core_sigma**2, 0))
     model = model.updated(known.with_frames({k: replace(known.frames[k], kernel=start) for k in known.used}))
-    return (yield from _kernels(trials, model, known.used, shake.BLIND))
+    early, late = shake.BLIND[:_TONE_ROUND], shake.BLIND[_TONE_ROUND:]
+    model = model.updated((yield from shake.learn_kernels(trials, model, known.used, early)))
+    if is_open:
+        model = model.updated((yield from _better_tone(trials, model, early[-1])))
+    return (yield from _kernels(trials, model, known.used, late))
+
+
+def _better_tone(trials: Trials, model: Model, strength: float) -> Job[Registration]:
+    """Frames that are blurred differently agree only in the light in which they were blurred."""
+    known = model.registration
+    other = model.updated(with_gamma(known, DISPLAY_GAMMA if model.camera.tone.is_linear else 1.0))
+    yield from trials.solve(model, strength)
+    present = recorded_misfit(trials, model, trials.planes)
+    other = other.updated((yield from quietly(shake.learn_kernels(trials, other, known.used, (strength,) * 2))))
+    yield from trials.solve(other, strength)
+    return other.registration if recorded_misfit(trials, other, trials.planes) < _CLEARLY_BETTER * present else known
 
 
 def _kernels(trials: Trials, model: Model, shaken: list[int], strengths: tuple[float, ...]) -> Job[Registration]:

@@ -26,7 +26,7 @@ _FLATTEST = 0.4  # the share of the blocks in which the residual is taken for no
 _FEWEST_BLOCKS = 100
 _RUN = 9  # consecutive frames whose residuals are compared
 _LAGS = 4
-_CLEAR = 0.15  # at a lag of one frame
+_CLEAR = 0.18  # at a lag of one frame
 _LEAST_NOISE_SHARE = 0.3  # under it, the residuals are the model's own errors
 _CHANCE = 0.03  # the correlation that errors of the picture itself give
 

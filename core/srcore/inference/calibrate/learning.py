@@ -37,6 +37,7 @@ from srcore.settings import RANGES
 INDEX_OF = {"prior_variance": VARIANCE, "prior_length": LENGTH, "psf_width": WIDTH, "noise": NOISE}
 _TINY_EDGE_ERROR = 1e-6
 NEAR, EXACT = 3.0, 0.05  # how close to the top an optimiser must get, in nats
+_SQUARE_ODDS = 4.0  # nats: nearly all pixels are square, and only such pixels keep a star's flux wherever it falls
 _BOX_NARROWING = 0.9
 _BOX_WIDTHS = (0.2, 0.5)  # the blurs, in input pixels, at which a square pixel can be told from a Gaussian
 _USUAL_EDGE_ERROR = 0.01
@@ -45,7 +46,6 @@ _LONGEST_STEPS = (1.0, 0.4, 0.4, 1.0, 1.0, 1.0)  # of the shared parameters
 _LONGEST_SHIFT = 0.3  # input pixels
 _WIDTH_SPREAD = 0.5  # of the prior on log γ
 _UNBOUNDED = 10
-_CLEAR_LEAD = 8.0  # in log evidence
 
 
 @dataclass(frozen=True)
@@ -252,7 +252,7 @@ def learn(
 
 
 def learn_psf_shape(observations: Observations, model: Model, blocks: list[Block]) -> Job[Registration]:
-    """A Gaussian, unless the evidence clearly prefers a square pixel. Wide blurs look alike either way."""
+    """A square pixel with a Gaussian, unless the evidence prefers none. Wide blurs look alike either way."""
     gaussian = model.registration
     if (
         "psf_shape" in model.assumptions.fixed
@@ -273,7 +273,7 @@ def learn_psf_shape(observations: Observations, model: Model, blocks: list[Block
     )
     best = evidence(evidence.start)
     yield Progress("Comparing shapes of blur", 1, 2)
-    needed = (gaussian.log_evidence or 0) + _CLEAR_LEAD
+    needed = (gaussian.log_evidence or 0) - _SQUARE_ODDS
     if best.value + best.gradient @ best.divide(best.gradient) / 2 < needed - 2:
         return gaussian
     best = [best, *islice(scoring(evidence, best, evidence.limits, NEAR), 2)][-1]

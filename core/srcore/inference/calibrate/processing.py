@@ -29,6 +29,7 @@ _FEWEST_EDGES = 60
 _LEAST_BY_EDGES = 0.6  # scenes have rims and glints of their own, which reach about this
 _SOFTEST_QUARTER = -0.2  # a camera sharpens every edge, so few may fall short of a plain step
 _AGAINST_WHITE_NOISE = 0.6  # noise added after the sharpening is rare, so edges must then show this much more
+_WITH_A_MOSAIC = 0.25  # and this much less in a camera that interpolates, since nearly all of those sharpen
 _ERROR_BY_EDGES = 0.25
 _MOST = 2.0
 _ROUGHER = 0.15  # the log of the ratio by which measured green is rougher than interpolated green
@@ -45,9 +46,10 @@ def learn_sharpening(observations: Observations, model: Model, noise: NoiseSpect
     amount, error = by_noise, _ERROR_BY_NOISE
     if not is_plain or by_noise < _LEAST_BY_NOISE:
         found = yield from quietly(gathered(STAGE, partial(_overshoots, observations, model), known.some_used(_FRAMES)))
+        margin = -_WITH_A_MOSAIC if known.processing.mosaic else _AGAINST_WHITE_NOISE * is_plain
         amounts, weights = (np.concatenate(column) for column in zip(*found, strict=True))
         amount, error = (
-            _typical(amounts, weights, _AGAINST_WHITE_NOISE * is_plain) * (not known.is_periodic),
+            _typical(amounts, weights, margin) * (not known.is_periodic),
             _ERROR_BY_EDGES,
         )
     processing = replace(known.processing, sharpening=min(amount, _MOST), sharpening_error=error * bool(amount))
@@ -107,6 +109,6 @@ def _roughness(observations: Observations, model: Model, k: int) -> Array:
     """(colours, sites): the log of how far each pixel of a 2x2 cell typically lies from its neighbours' mean."""
     box = _around_a_patch(observations, model, k)
     pixels = observations.burst.read(k).pixels[box.slices].astype(np.float32)
-    bend = np.abs(cv2.Laplacian(model.camera.sharpening.undo(pixels), -1))
+    bend = np.abs(cv2.Laplacian(pixels, -1))
     relative = (bend / (cv2.blur(bend, (4, 4)) + 0.1 * bend.mean() + 1e-20))[2:-2, 2:-2]
     return np.log([relative[row::2, column::2].mean((0, 1)) + 1e-9 for row, column in np.ndindex(2, 2)]).T

@@ -20,6 +20,7 @@ from srcore.model.priors import EdgePreserving
 
 DISPLAY_GAMMA = 2.2  # sRGB and BT.709 both lie close to this power
 _PHOTON_SLOPE = 0.7  # noise that grows so fast with brightness is that of photons, counted linearly
+_WELL_FITTED = 0.02  # the error beside edges
 _DEEP = 8.0  # how much more of a lead data of over 8 bits need, since they are mostly linear
 _STRENGTH = 3.0  # of the prior, over its usual one
 _NARROWING = 0.8  # of γ: a blur that is too wide rings below black, which only the straight curve allows
@@ -33,7 +34,9 @@ def may_be_coded(model: Model) -> bool:
     metadata, known = model.metadata, model.registration
     if not metadata.white or metadata.linear or metadata.bayer or known.intensity.centre < known.intensity.span / 2:
         return False
-    return known.sensor.noise_slope < _PHOTON_SLOPE
+    # A blur that is not modelled yet also passes for such noise.
+    is_measured = metadata.white != 255 or known.sensor.edge_error < _WELL_FITTED
+    return bool(known.processing.sharpening) or not (is_measured and known.sensor.noise_slope > _PHOTON_SLOPE)
 
 
 def with_gamma(registration: Registration, gamma: float) -> Registration:
@@ -56,21 +59,32 @@ def learn_tone(trials: Trials, model: Model) -> Job[Registration]:
     costs = []
     for gamma in (1.0, DISPLAY_GAMMA):
         planes = yield from trials.solved(model.updated(with_gamma(narrow, gamma)), _STRENGTH, 4)
-        costs.append(np.sum([_costs(trials, n, plane, model.camera.noise.sigma) for n, plane in enumerate(planes)], 0))
+        costs.append(np.array([recorded_misfit(trials, model, planes), _energy(trials, planes)]))
     misfit, energy = costs[1] - costs[0]
     return with_gamma(known, DISPLAY_GAMMA if _MISFIT_WEIGHT * misfit + energy < -lead * costs[0][1] else 1.0)
 
 
-def _costs(trials: Trials, n: int, plane: Plane, sigma: float) -> tuple[float, float]:
-    """½ χ² in recorded values, under weights that do not depend on the curve; and the prior's energy."""
-    window, base = trials.windows[n], trials.planes[n]
-    ours, theirs = plane.blurred(), base.blurred()
-    misfit = 0.0
-    for samples, common in zip(plane.samples, base.samples, strict=True):
-        level = base.tone.encode(theirs.predict(common))
-        seen = Comparison.of(replace(common, value=base.tone.encode(common.value)), level)
-        weight = seen.weight * base.tone.slope(level) ** 2 / (1 + (_EDGE_ERROR * seen.contrast / sigma) ** 2)
-        residual = seen.samples.value - plane.tone.encode(ours.predict(samples))
-        misfit += float(np.nansum(residual**2 * weight * window.holds(samples))) / 2
-    assert isinstance(plane.prior, EdgePreserving)
-    return misfit, float(plane.prior.energy(plane.unknown)[window.core.slices].sum())
+def recorded_misfit(trials: Trials, model: Model, planes: list[Plane]) -> float:
+    """½ χ² in recorded values, under weights from the trials' own pictures that do not depend on the curve."""
+    total = 0.0
+    for window, base, plane in zip(trials.windows, trials.planes, planes, strict=True):
+        ours, theirs = plane.blurred(), base.blurred()
+        for samples, common in zip(plane.samples, base.samples, strict=True):
+            level = base.tone.encode(theirs.predict(common))
+            seen = Comparison.of(replace(common, value=base.tone.encode(common.value)), level)
+            weight = (
+                seen.weight
+                * base.tone.slope(level) ** 2
+                / (1 + (_EDGE_ERROR * seen.contrast / model.camera.noise.sigma) ** 2)
+            )
+            residual = seen.samples.value - plane.tone.encode(ours.predict(samples))
+            total += float(np.nansum(residual**2 * weight * window.holds(samples))) / 2
+    return total
+
+
+def _energy(trials: Trials, planes: list[Plane]) -> float:
+    total = 0.0
+    for window, plane in zip(trials.windows, planes, strict=True):
+        assert isinstance(plane.prior, EdgePreserving)
+        total += float(plane.prior.energy(plane.unknown)[window.core.slices].sum())
+    return total

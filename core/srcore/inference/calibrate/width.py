@@ -25,11 +25,15 @@ _ONE_PLACE = 1500  # pixels: a region of this size shows one thing, whose softne
 _PER_EDGE_ERROR = 3.0  # what misplaces edges also blurs them, so this and the next are biases as well
 _SHARED_NOISE = 0.1
 _PERIODIC_DOUBT = 0.3
+_SEEN = 8.0  # nats
 _BIAS = 0.6  # of those two
 
 
-def camera_width(known: Registration, area: int) -> Registration:
-    """With γ and its error from the posterior. `area` is that of the region, in pixels."""
+def camera_width(known: Registration, area: int, square_lead: float) -> Registration:
+    """With γ and its error from the posterior. `area` is that of the region, in pixels.
+
+    `square_lead` is by how many nats the evidence prefers a square pixel to a Gaussian.
+    """
     enlargement = known.processing.enlargement
     seen = max(known.core_sigma / enlargement, 1e-3)
     scene = min(_SCENE_DOUBT / (seen * min(known.zoom * enlargement, _FINEST_ZOOM)) ** 1.5, _MOST_SCENE_DOUBT)
@@ -40,7 +44,7 @@ def camera_width(known: Registration, area: int) -> Registration:
     if known.is_periodic:  # A few frequencies say nothing of how the others fall off.
         return _with_width(known, _CAMERAS[0][1] / seen, _PERIODIC_DOUBT)
     logs = math.log(seen) - _BIAS * misfit + doubt * np.linspace(-4, 4, 161)
-    cameras = _BARE_PIXELS if known.psf_shape == "box" else _CAMERAS
+    cameras = _BARE_PIXELS if square_lead > _SEEN else _CAMERAS
     prior = sum(
         share / spread * np.exp(-(((logs - math.log(median)) / spread) ** 2) / 2) for share, median, spread in cameras
     )
@@ -48,6 +52,7 @@ def camera_width(known: Registration, area: int) -> Registration:
     low, chosen, high = np.exp(
         np.interp((0.16, 0.5, 0.84), (np.cumsum(posterior) - posterior / 2) / posterior.sum(), logs)
     )
+    chosen = min(chosen, math.sqrt(chosen * seen))  # Too wide a blur does far more harm than too narrow a one.
     return _with_width(known, float(chosen / seen), float((high - low) / 2 / chosen))
 
 

@@ -24,6 +24,7 @@ from srcore.model.sampling import chroma_samples, frame_samples
 from srcore.model.tone import LINEAR, Tone
 from srcore.parallel import checkpoint
 
+_SOFT = 0.5  # pixels of blur, from which edges need more rounds to sharpen
 _COARSE_CHROMA = 4  # output pixels per stored pixel of colour, from which colour is solved at half the zoom
 
 
@@ -57,7 +58,8 @@ def solve_tile(
     observations: Observations, model: Model, grid: Grid, frames: list[int] | None = None, quick: bool = False
 ) -> Tile:
     """The posterior mode on a grid, from some frames or all. A `quick` one takes fewer rounds."""
-    luma = solve_luma(observations, model, grid, frames, (1, 1) if quick else (2, 2))
+    is_soft = model.registration.psf_sigma > _SOFT
+    luma = solve_luma(observations, model, grid, frames, (1, 1) if quick else (2, 5 if is_soft else 2))
     if model.bayer:
         return _mosaic_tile(observations, model, luma)
     if not luma.prior.is_gaussian:

@@ -55,7 +55,7 @@ def align(observations: Observations, model: Model) -> Job[Registration]:
             neighbour = neighbours[k < reference]
             (earlier, before) = last[k < reference]
             last[k < reference] = k, loaded[1][0][::2, ::2]
-            changes[k, earlier] = float(np.nanstd(last[k < reference][1] - before))
+            changes[k, earlier] = _change(last[k < reference][1] - before)
             matches[k] = tracker.follow(loaded[1], nudged[k]) if k in nudged else _find(tracker, loaded[1], neighbour)
             if matches[k].score > max(_LEAST_SCORE, 0.5 * neighbour.score):
                 neighbours[k < reference] = matches[k]
@@ -79,6 +79,11 @@ def align(observations: Observations, model: Model) -> Job[Registration]:
         moved = replace(moved, odd_rows=frames[k].odd_rows)
         frames[k] = gauss_newton.with_errors(moved, match.sums, family, tracker.anchor)
     return require_two(observations, replace(registration.with_frames(frames), motion_model=family))
+
+
+def _change(difference: Array) -> float:
+    known = difference[np.isfinite(difference)]
+    return float(known.std()) if known.size else 1.0
 
 
 def _near_repeats(

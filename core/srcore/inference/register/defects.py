@@ -77,6 +77,8 @@ def find_hot_pixels(observations: Observations, model: Model) -> Job[Registratio
     for reach, (points, least) in enumerate(zip(found, _LEAST_MOVEMENT, strict=True), 1):
         # A real speck stays on one pixel only as long as the frames do not move.
         moved = _movement(known, probes, points) > least
+        if (overlay := known.sensor.overlay) is not None and reach == 1:
+            moved |= overlay[*(points // known.sensor.overlay_step).T[::-1]] > 0
         spill = _spill(observations, model, points, reach)
         if len(points) >= _POPULATION and abs(np.median(spill)) < _NO_SPILL:
             moved |= spill < _SPILL

@@ -23,7 +23,7 @@ from srcore.model.observations import Observations
 from srcore.model.outliers import Comparison
 from srcore.model.psf import Psf
 from srcore.model.sampling import frame_samples, plain_brightness
-from srcore.parallel import checkpoint, gathered
+from srcore.parallel import checkpoint, gathered, in_background
 
 # The weight of a bond, from the squared difference of its two nodes in units of the usual difference.
 PENALTIES: dict[str, Callable[[Array], Array]] = {
@@ -33,6 +33,8 @@ PENALTIES: dict[str, Callable[[Array], Array]] = {
 }
 _MOST_PIXELS = 1_000_000  # larger frames are binned
 _MOST_PICTURE_PIXELS = 300_000  # larger regions are matched with the reference alone
+_BY_ROW = 0.3  # the squared strain along the rows, over that down the columns
+_ROLLING_STRAINS = (2.0, 0.5)  # down and across, over the usual one
 _CELL = 8  # pixels between nodes
 _LEAST_FLOW = 0.02  # pixels RMS
 _LEAST_GAIN = 0.03  # share of the held-out χ²
@@ -45,8 +47,8 @@ _USUAL_STRAIN = 0.003  # pixels of flow per pixel
 
 def is_wanted(refiner: Refiner, redness: float) -> Job[bool]:
     """Whether held-out samples call for local motion. Noise that neighbours share looks like a little."""
-    (small, size), (large, _) = yield from gathered("Testing for local motion", refiner.local_motion, CELLS)
-    return size > _LEAST_FLOW and max(large, small / float(np.clip(redness, 1, _MOST_REDNESS)) ** 3) > _LEAST_GAIN
+    small, size = yield from in_background("Testing for local motion", lambda: refiner.local_motion(CELLS[0]))
+    return size > _LEAST_FLOW and small > _LEAST_GAIN * float(np.clip(redness, 1, _MOST_REDNESS)) ** 3
 
 
 def follow_locally(observations: Observations, model: Model) -> Job[Registration]:
@@ -64,10 +66,22 @@ def follow_locally(observations: Observations, model: Model) -> Job[Registration
     if region.area <= _MOST_PICTURE_PIXELS:
         grid = Grid.over(whole, working_zoom(model) if region.area < _MOST_PICTURE_PIXELS / 3 else 2)
         for _ in range(2):
+            model = model.updated(replace(model.registration, is_rolling=_varies_by_row(model.registration, region)))
             picture = yield from _working_picture(observations, model, grid)
             model = yield from _match(observations, model, model.registration.used, grid, picture, [1], None)
         return _relative_to_reference(model.registration)
     return model.registration
+
+
+def _varies_by_row(known: Registration, region: Box) -> bool:
+    """A rolling shutter moves each row as a whole."""
+    spacing = known.flow_step
+    nodes = Box(region.x // spacing, region.y // spacing, region.width // spacing + 1, region.height // spacing + 1)
+    flows = np.array([frame.flow[nodes.slices] for frame in known.frames if frame.flow is not None])
+    if min(flows.shape[1:3]) < 4:
+        return False
+    down, across = (np.mean(np.diff(flows, axis=axis) ** 2) for axis in (1, 2))
+    return bool(across < _BY_ROW * down)
 
 
 def _working_picture(observations: Observations, model: Model, grid: Grid) -> Job[Array]:
@@ -161,10 +175,11 @@ def _improve(
     dx, dy = own[..., 0], own[..., 1]
     bx, by = bx + (xx + damping) * dx + xy * dy, by + xy * dx + (yy + damping) * dy
     data = np.stack([xx + damping + towards_zero, yy + damping + towards_zero, xy, bx, by])
-    usual = np.float32(_USUAL_STRAIN * spacing) ** 2
+    strains = _ROLLING_STRAINS if registration.is_rolling else (1, 1)
+    usual = [np.float32(_USUAL_STRAIN * strain * spacing) ** 2 for strain in strains]
     penalty = PENALTIES[model.assumptions.flow_penalty]
     for _ in range(2):
-        down, across = (penalty((np.diff(own, axis=axis) ** 2).sum(-1) / usual) / usual for axis in (0, 1))
+        down, across = (penalty((np.diff(own, axis=axis) ** 2).sum(-1) / usual[axis]) / usual[axis] for axis in (0, 1))
         _flow.relax(own, data, np.pad(across, ((0, 0), (1, 1))), np.pad(down, ((1, 1), (0, 0))), 12)
     flow[near.slices] = own
 

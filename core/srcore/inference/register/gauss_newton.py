@@ -104,6 +104,11 @@ def step(
     )
 
 
+def hold_exposure(sums: Array) -> None:
+    """Make the equations leave gain and offset as they are, in place."""
+    sums[8:10] = sums[:, 8:10] = 0
+
+
 def _nearest(matrix: Array, family: str) -> Array:
     matrix = matrix / matrix[2, 2]
     if family == "homography":

@@ -126,9 +126,15 @@ def resumed(burst: Burst, settings: Settings, start: Registration) -> Model:
     known = start.at(settings)
     assumptions = assumptions_of(settings)
     width = settings.zoom * float(np.clip(known.values.psf_width / settings.zoom, *_SANE_WIDTHS))
+    shape = known.psf_shape if "psf_shape" in assumptions.fixed else "gaussian"
     width *= not settings.psf_file
     values = replace(known.values, prior_length=assumptions.prior.usual_length, psf_width=width).overridden(settings)
-    return Model(assumptions, burst.metadata, burst.shape, replace(known, values=values, errors=Hyperparameters()))
+    return Model(
+        assumptions,
+        burst.metadata,
+        burst.shape,
+        replace(known, values=values, errors=Hyperparameters(), psf_shape=shape),
+    )
 
 
 def _check_frame_numbers(burst: Burst, settings: Settings) -> None:
@@ -193,7 +199,7 @@ def _merits(looks: list[_Look]) -> Array:
     detail, crossing = np.array([(look.detail, look.rim) for look in looks]).T
     has_subject = detail >= _FAINTEST_SUBJECT * np.median(detail)
     on_plain_ground = has_subject & (crossing < _PLAIN_RIM)
-    whole = (on_plain_ground if on_plain_ground.any() and crossing.max() > 3 * _PLAIN_RIM else has_subject) + _NOT_WHOLE
+    whole = (on_plain_ground if on_plain_ground.any() and crossing.max() > 3 * _PLAIN_RIM else 1) + _NOT_WHOLE
     return np.minimum(sharpness, _MOST_SHARPNESS * usual) * likeness * whole / (1 + _CLOUD_PENALTY * cloudy)
 
 

@@ -119,6 +119,7 @@ class _Sensor(Struct):
     overlay: StoredArray | None = None
     overlay_step: int = 1
     saturation: float | None = None
+    redness: float = 1.0
 
 
 class _Blur(Struct):
@@ -158,6 +159,7 @@ class StoredRegistration(Struct):
     blur: _Blur = msgspec.field(default_factory=_Blur)
     processing: _Processing = msgspec.field(default_factory=_Processing)
     is_periodic: bool = False
+    is_rolling: bool = False
 
 
 def _plain(value: object) -> object:
