@@ -17,6 +17,7 @@ KERNEL_ZOOM = 2
 MEASURED_ZOOM = 5
 _FRAMES_FOR_A_MEDIAN = 15
 _MOST_FAVOUR = 2.5  # of the reference: if the patches were noise after all, this costs under 1 dB of it
+_GRAINY = 0.05  # of the range
 _MODEL_ERROR = 0.025  # of a sample, as a share of the scene's contrast
 
 
@@ -203,6 +204,11 @@ class Registration:
     def used(self) -> list[int]:
         """The numbers of the frames that have a part in the picture."""
         return [k for k, frame in enumerate(self.frames) if frame.used]
+
+    @property
+    def is_grainy(self) -> bool:
+        """Whether noise hides the shape of the edges in any one frame."""
+        return self.values.noise > _GRAINY
 
     @property
     def is_shaken(self) -> bool:

@@ -36,7 +36,7 @@ _REMARKABLE = 0.09  # pixels² beyond the median frame's, from which a frame is 
 def learn_frame_blur(trials: Trials, model: Model) -> Job[Registration]:
     """If most frames are shaken, all get kernels; if widths vary, all get widths; else only odd frames get kernels."""
     kind = model.assumptions.frame_blur
-    if kind == "off" or (model.registration.is_periodic and not kind):
+    if kind == "off" or (not kind and (model.registration.is_periodic or model.registration.is_grainy)):
         return model.registration
     yield from trials.solve(model)
     frames = model.registration.used

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 from functools import partial
 
@@ -20,6 +21,7 @@ from srcore.parallel import gathered
 
 STAGE = "Looking for sharpening"
 _FRAMES = 8
+_PICTURE_FRAMES = 20
 _SIDE = 400  # pixels around the region, at least, in which edges are looked for
 _FITTING_SPECTRUM = 0.1  # the misfit under which the noise is white noise, sharpened or not
 _LEAST_BY_NOISE, _ERROR_BY_NOISE = 0.35, 0.1
@@ -32,6 +34,7 @@ _AGAINST_WHITE_NOISE = 0.6  # noise added after the sharpening is rare, so edges
 _WITH_A_MOSAIC = 0.25  # and this much less in a camera that interpolates, since nearly all of those sharpen
 _ERROR_BY_EDGES = 0.25
 _MOST = 2.0
+_MOST_BY_EDGES = 1.3  # thin strokes overstate it, and undoing too much washes the picture out
 _ROUGHER = 0.15  # the log of the ratio by which measured green is rougher than interpolated green
 
 
@@ -42,6 +45,8 @@ def learn_sharpening(observations: Observations, model: Model, noise: NoiseSpect
         return known
     by_noise, misfit = noise.sharpening() if noise else (0.0, np.inf)
     is_plain = misfit < _FITTING_SPECTRUM
+    # The picture takes up one frame's share of the noise, and mostly at low frequencies.
+    by_noise = (1 + by_noise) * math.sqrt(1 - 1 / min(len(known.used), _PICTURE_FRAMES)) - 1
     by_noise *= known.noise_share > _LEAST_NOISE_SHARE
     amount, error = by_noise, _ERROR_BY_NOISE
     if not is_plain or by_noise < _LEAST_BY_NOISE:
@@ -77,7 +82,11 @@ def _typical(amounts: Array, weights: Array, margin: float) -> float:
     if len(amounts) < _FEWEST_EDGES:
         return 0.0
     softest, median = np.quantile(amounts, (0.25, 0.5), weights=weights, method="inverted_cdf")
-    return float(median) if median > _LEAST_BY_EDGES + margin and softest > _SOFTEST_QUARTER + margin else 0.0
+    return (
+        min(float(median), _MOST_BY_EDGES)
+        if median > _LEAST_BY_EDGES + margin and softest > _SOFTEST_QUARTER + margin
+        else 0.0
+    )
 
 
 def learn_mosaic(observations: Observations, model: Model) -> Job[Registration]:

@@ -36,7 +36,8 @@ _LEAST_RADIUS, _LEAST_LENGTH = 1.2, 2.0  # pixels: smaller ones have no zero tha
 _COARSE, _FINE = 1.06, 1.015  # ratios between the sizes that are tried
 _CLEAR_LEAD = 12.0  # nats; `_LINE_LEAD` for a line in any direction, of which there are many more
 _LINE_LEAD = 25.0
-_SHUTTER_LEAD = 3.0
+_SHUTTER_LEAD = 6.0
+_FREQUENCIES_FOR_A_LINE = 600
 _LEAST_SPEED = 1.0  # pixels per frame
 _UNSTEADY = 0.5  # the change of velocity from frame to frame, over the velocity
 _SCORING_STEPS = 6
@@ -182,7 +183,7 @@ def _best_shape(observations: Observations, model: Model, velocity: Array | None
             if radii[leads.argmax()] > _LEAST_RADIUS
             else found[0]
         )
-    if "smear" not in fixed and known.psf_sigma >= _SOFT:
+    if "smear" not in fixed and known.psf_sigma >= _SOFT and len(spectrum.power) > _FREQUENCIES_FOR_A_LINE:
         lead, extent = _best_line(spectrum, 10 * known.psf_sigma)
         found.append((lead - plain - _LINE_LEAD, {"smear": extent}))
     _, change = max(found, key=lambda pair: pair[0])

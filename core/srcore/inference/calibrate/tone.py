@@ -21,6 +21,7 @@ from srcore.model.priors import EdgePreserving
 DISPLAY_GAMMA = 2.2  # sRGB and BT.709 both lie close to this power
 _PHOTON_SLOPE = 0.7  # noise that grows so fast with brightness is that of photons, counted linearly
 _WELL_FITTED = 0.02  # the error beside edges
+_BY_EDGES = 0.15  # a larger error means that the noise was too processed to measure the sharpening by
 _DEEP = 8.0  # how much more of a lead data of over 8 bits need, since they are mostly linear
 _STRENGTH = 3.0  # of the prior, over its usual one
 _NARROWING = 0.8  # of γ: a blur that is too wide rings below black, which only the straight curve allows
@@ -49,9 +50,11 @@ def learn_tone(trials: Trials, model: Model) -> Job[Registration]:
     known = model.registration
     if "gamma" in model.assumptions.fixed or not may_be_coded(model):
         return known
-    if known.processing.sharpening or known.processing.mosaic:  # Only pictures made for a display are processed so.
+    if model.metadata.white == 255 and (
+        known.processing.sharpening_error > _BY_EDGES or known.processing.mosaic
+    ):  # Only pictures made for a display are processed so.
         return with_gamma(known, DISPLAY_GAMMA)
-    if known.is_periodic:
+    if known.is_periodic or known.is_grainy:
         return known
     lead = _CLEAR_LEAD * (1 if model.metadata.white == 255 else _DEEP)
     narrow = replace(known, values=replace(known.values, psf_width=_NARROWING * known.values.psf_width))

@@ -22,11 +22,13 @@ _SCENE_DOUBT = 0.24  # over the blur in output pixels, to the power 1.5
 _MOST_SCENE_DOUBT = 0.3
 _FINEST_ZOOM = 4  # no scene gets sharper beyond it
 _ONE_PLACE = 1500  # pixels: a region of this size shows one thing, whose softness is its own
-_PER_EDGE_ERROR = 3.0  # what misplaces edges also blurs them, so this and the next are biases as well
+_PER_EDGE_ERROR = 3.0  # what misplaces edges also blurs them, so this and the next two are biases as well
 _SHARED_NOISE = 0.1
 _PERIODIC_DOUBT = 0.3
 _SEEN = 8.0  # nats
-_BIAS = 0.6  # of those two
+_PER_REDNESS = 0.3
+_SOFT = (0.55, 0.9)  # pixels
+_BIAS = 0.6  # of those three
 
 
 def camera_width(known: Registration, area: int, square_lead: float) -> Registration:
@@ -38,6 +40,10 @@ def camera_width(known: Registration, area: int, square_lead: float) -> Registra
     seen = max(known.core_sigma / enlargement, 1e-3)
     scene = min(_SCENE_DOUBT / (seen * min(known.zoom * enlargement, _FINEST_ZOOM)) ** 1.5, _MOST_SCENE_DOUBT)
     misfit = math.hypot(_PER_EDGE_ERROR * known.sensor.edge_error, _SHARED_NOISE * (known.sensor.correlation > 0))
+    # Soft frames with blotchy noise have been through more than is modelled.
+    misfit += (
+        _PER_REDNESS * math.log(known.sensor.redness) * float(np.clip((seen - _SOFT[0]) / (_SOFT[1] - _SOFT[0]), 0, 1))
+    )
     doubt = math.hypot(
         scene * math.sqrt(1 + _ONE_PLACE / area), misfit, known.errors.psf_width / (known.values.psf_width + 1e-9)
     )

@@ -23,7 +23,7 @@ from srcore.model.observations import Observations
 from srcore.model.outliers import Comparison
 from srcore.model.psf import Psf
 from srcore.model.sampling import frame_samples, plain_brightness
-from srcore.parallel import checkpoint, gathered, in_background
+from srcore.parallel import checkpoint, gathered
 
 # The weight of a bond, from the squared difference of its two nodes in units of the usual difference.
 PENALTIES: dict[str, Callable[[Array], Array]] = {
@@ -47,8 +47,8 @@ _USUAL_STRAIN = 0.003  # pixels of flow per pixel
 
 def is_wanted(refiner: Refiner, redness: float) -> Job[bool]:
     """Whether held-out samples call for local motion. Noise that neighbours share looks like a little."""
-    small, size = yield from in_background("Testing for local motion", lambda: refiner.local_motion(CELLS[0]))
-    return size > _LEAST_FLOW and small > _LEAST_GAIN * float(np.clip(redness, 1, _MOST_REDNESS)) ** 3
+    (small, size), (large, _) = yield from gathered("Testing for local motion", refiner.local_motion, CELLS)
+    return size > _LEAST_FLOW and max(large, small / float(np.clip(redness, 1, _MOST_REDNESS)) ** 3) > _LEAST_GAIN
 
 
 def follow_locally(observations: Observations, model: Model) -> Job[Registration]:

@@ -26,8 +26,8 @@ _PROBES = 5
 _SIDE = 384  # pixels around the middle of the region
 _SMOOTHING = (4.0, 2.0, 1.0, 1.0)  # along the rows, in pixels, at each step
 _LEAST_OFFSET = 0.2  # pixels
-_SIGNIFICANT = 8.0  # standard errors
-_OVERCONFIDENCE = 8.0  # smoothed neighbours are not independent
+_SIGNIFICANT = 4.0  # standard errors
+_OVERCONFIDENCE = 2.0  # neighbouring rows are not independent
 _ROUNDS = 2
 
 
@@ -70,13 +70,14 @@ def _offset(plane: Array, box: Box, smoothing: tuple[float, ...]) -> tuple[Array
         normal = slopes @ slopes.T + 1e-9 * np.eye(2)
         step = np.linalg.solve(normal + 0.01 * normal.trace() * np.eye(2), slopes @ comb)
         offset += step.clip(-2 * sigma, 2 * sigma)
-    scores = slopes * (comb - step @ slopes)
+    # A level edge gives the same error all along its row, so each row counts once.
+    scores = (slopes * (comb - step @ slopes)).reshape(2, box.height - 2, -1).sum(2)
     return offset, normal @ np.linalg.inv(_OVERCONFIDENCE * scores @ scores.T + 1e-18 * np.eye(2)) @ normal
 
 
 def _called_for(probes: list[tuple[Array, Array]]) -> bool:
     squared_z = [offset @ precision @ offset * (math.hypot(*offset) > _LEAST_OFFSET) for offset, precision in probes]
-    return bool(np.median(squared_z) * len(probes) > _SIGNIFICANT**2)
+    return bool(np.median(squared_z) > _SIGNIFICANT**2)
 
 
 def _pooled(found: list[tuple[Array, Array]]) -> Array:

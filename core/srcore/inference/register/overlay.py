@@ -31,6 +31,8 @@ _STILL_EDGE = 0.5  # pixels that a fixed edge may seem to move, since the scene 
 _STILL, _MOVING = 0.12, 0.35  # pixels
 _LEAST_MOVING = 0.3  # share of the edges; fewer are something passing through a still scene
 _LEAST_MOTION = 0.6  # pixels, or degrees: standing still and moving less than this look alike
+_FEWEST_FRAMES = 3
+_AGREEMENT = 0.3  # share of the frames: motion along an edge, or a digit that changed, shows nothing
 _CLEARLY = 4.0  # how much better standing still must fit than moving
 _LEAST_PIXELS = 6  # smaller spots are chance, or hot pixels
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
@@ -135,13 +137,14 @@ def _fixed_pixels(probes: _Probes, known: Registration) -> Array:
         frame = known.frames[k]
         if frame.used and math.hypot(*frame.shift(known.centre)) + abs(frame.rotation(known.centre)) > _LEAST_MOTION:
             back = np.linalg.inv(to_frame) @ frame.matrix @ to_frame
-            moved = cv2.warpPerspective(plane, back, plane.shape[::-1], None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
+            moved = cv2.warpPerspective(
+                plane, back, plane.shape[::-1], None, cv2.INTER_CUBIC, cv2.BORDER_CONSTANT, (math.nan,)
+            )
             standing.append(_power(plane - reference))
             moving.append(_power((moved - frame.offset) / frame.gain - reference))
-    if len(standing) < 2:
+    if len(standing) < _FEWEST_FRAMES:
         return np.zeros(reference.shape, bool)
-    still = _typical(standing)
-    fixed = np.mean(moving, 0) > _CLEARLY * (still + 2 * probes.noise**2)
-    fixed &= still < _STILL_EDGE**2 * _slope_power(np.median(list(probes.planes.values()), 0))
-    fixed &= np.median(moving, 0) > _CLEARLY * still
+    votes = np.sum(np.array(moving) > _CLEARLY * (np.array(standing) + 2 * probes.noise**2), 0)
+    fixed = votes >= max(_AGREEMENT * len(standing), _FEWEST_FRAMES)
+    fixed &= _typical(standing) < _STILL_EDGE**2 * _slope_power(np.median(list(probes.planes.values()), 0))
     return cv2.dilate(fixed.view(np.uint8), _NEIGHBOURS) > 0

@@ -28,8 +28,8 @@ _SPECTRUM_SIDE = 256
 _PEAK = math.log(20)  # its height over its surroundings
 _IN_PEAKS = 0.45  # share of the power
 _CANDIDATES = 11
-_USUAL_TAIL = 0.15  # by how much the log of the bright tail's length varies among clear frames
-_CLOUD_PENALTY = 5.0
+_THUMBNAIL = 32
+_ODDEST = 0.995
 _FAINTEST_SUBJECT = 0.5  # of the usual detail
 _PLAIN_RIM = 0.1
 _NOT_WHOLE = 0.02
@@ -175,32 +175,31 @@ def _choose_reference(burst: Burst, settings: Settings) -> Job[int]:
 
 @dataclass(frozen=True, eq=False)
 class _Look:
-    """`thumbnail` has mean 0 and length 1; `levels` are quantiles of brightness.
+    """`thumbnail` has mean 0 and length 1.
 
     `detail` is the size of its slopes, and `rim` the contrast along the border over that of the whole.
     """
 
     thumbnail: Array
-    levels: Array
     detail: float
     rim: float
     sharpness: float
 
 
 def _merits(looks: list[_Look]) -> Array:
-    """Sharp, like the others, without the bright tail of a cloud, and with no subject across its border."""
+    """Sharp, like the others, without a cloud, and with no subject across its border."""
     thumbnails = np.array([look.thumbnail for look in looks])
     likeness = ((thumbnails @ thumbnails.T).clip(0) ** 4).mean(1)
     sharpness = np.array([look.sharpness for look in looks])
     usual = np.median(sharpness[sharpness > 0]) if sharpness.any() else 0
-    levels = np.array([look.levels for look in looks])
-    tails = np.log((levels[:, -1] - levels[:, 1] + 1e-20) / (levels[:, 1] - levels[:, 0] + 1e-20))
-    cloudy = np.maximum(tails - np.quantile(tails, 0.25) - _USUAL_TAIL, 0)
+    # A cloud is a few places that differ from what most frames show there.
+    oddness = np.quantile(np.abs(thumbnails - np.median(thumbnails, 0)), _ODDEST, axis=1) + 1e-9
+    cloudy = np.maximum(oddness / np.quantile(oddness, 0.25), 1)
     detail, crossing = np.array([(look.detail, look.rim) for look in looks]).T
     has_subject = detail >= _FAINTEST_SUBJECT * np.median(detail)
     on_plain_ground = has_subject & (crossing < _PLAIN_RIM)
     whole = (on_plain_ground if on_plain_ground.any() and crossing.max() > 3 * _PLAIN_RIM else 1) + _NOT_WHOLE
-    return np.minimum(sharpness, _MOST_SHARPNESS * usual) * likeness * whole / (1 + _CLOUD_PENALTY * cloudy)
+    return np.minimum(sharpness, _MOST_SHARPNESS * usual) * likeness * whole / cloudy
 
 
 def _look_at(burst: Burst, k: int) -> _Look:
@@ -209,7 +208,7 @@ def _look_at(burst: Burst, k: int) -> _Look:
     plane = colour.brightness(frame.pixels, burst.metadata)
     checkpoint()
     plane = despiked(binned(plane, math.ceil(max(plane.shape) / _LARGEST_LOOK)))
-    thumbnail = cv2.resize(plane, (16, 16), interpolation=cv2.INTER_AREA).ravel().astype(float)
+    thumbnail = cv2.resize(plane, (_THUMBNAIL, _THUMBNAIL), interpolation=cv2.INTER_AREA).ravel().astype(float)
     thumbnail -= thumbnail.mean()
     fine = cv2.GaussianBlur(plane, (3, 3), 0)
     coarse = cv2.GaussianBlur(fine, (0, 0), 2)
@@ -218,7 +217,6 @@ def _look_at(burst: Burst, k: int) -> _Look:
     sparse = coarse[:: len(coarse) // 200 + 1, :: len(coarse) // 200 + 1]
     return _Look(
         thumbnail / (np.linalg.norm(thumbnail) or 1),
-        np.quantile(sparse, (0.02, 0.5, 0.999)),
         slopes[1],
         float(np.concatenate([coarse[0], coarse[-1], coarse[:, 0], coarse[:, -1]]).std() / (sparse.std() + 1e-20)),
         measured * slopes[0] / slopes[1] if slopes[1] else 0.0,
