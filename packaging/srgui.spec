@@ -16,7 +16,7 @@ ICON = str(ROOT / "resources" / "icon.png")
 
 # Optional imports of our dependencies, which a developer's environment would drag in.
 UNUSED_MODULES = """
-    IPython hypothesis matplotlib mypy pygments pytest readline setuptools skimage tkinter
+    IPython hypothesis matplotlib mypy pytest readline setuptools skimage tkinter
     pyqtgraph.examples pyqtgraph.opengl PySide6.QtDBus PySide6.QtNetwork PySide6.QtTest
 """.split()
 

@@ -7,25 +7,37 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QEvent, QObject, QTimer
+from PySide6.QtCore import QEvent, QObject, QSize, QTimer
 from PySide6.QtGui import QCloseEvent, QFileOpenEvent, QIcon
 from PySide6.QtWidgets import QApplication, QMessageBox, QTextBrowser, QVBoxLayout
 
 from srcore.reports.estimates import program_version
+from srgui.controllers.advising import PresetController
 from srgui.controllers.base import Context
+from srgui.controllers.comparing import CompareController
 from srgui.controllers.experimenting import ExperimentController
+from srgui.controllers.finishing import LookController
 from srgui.controllers.marking import MarkingController
+from srgui.controllers.measuring import MeasureController
 from srgui.controllers.opening import OpenController
+from srgui.controllers.pinning import PinController
 from srgui.controllers.plotting import PlotController
 from srgui.controllers.portraying import CameraController
+from srgui.controllers.ranking import QualityController
 from srgui.controllers.running import RunController
 from srgui.controllers.saving import SaveController
 from srgui.controllers.setting import SettingsController
+from srgui.controllers.sweeping import SweepController
+from srgui.controllers.teaching import PatchController
 from srgui.controllers.viewing import ViewController
 from srgui.resources_path import resource
 from srgui.views.dialogs import Dialog
 from srgui.views.theme import choose_theme, paint_plots
 from srgui.worker import Collector
+
+_SCREEN_SHARE = 0.92  # of each side, for the first window
+_SMALLEST = QSize(1260, 680)
+_LARGEST = QSize(1900, 1100)
 
 
 class App(Context):
@@ -35,12 +47,20 @@ class App(Context):
         super().__init__()
         self.running = RunController(self)
         self.setting = SettingsController(self)
-        self.viewing = ViewController(self, self.running)
-        self.marking = MarkingController(self, self.viewing)
+        self.comparing = CompareController(self)
+        self.viewing = ViewController(self, self.running, self.comparing)
+        self.teaching = PatchController(self)
+        self.marking = MarkingController(self, self.viewing, self.teaching)
         self.plotting = PlotController(self, self.running)
         self.portraying = CameraController(self)
-        self.saving = SaveController(self, self.running)
+        self.pinning = PinController(self, self.running, self.comparing)
+        self.sweeping = SweepController(self, self.viewing)
+        self.ranking = QualityController(self)
+        self.measuring = MeasureController(self)
+        self.saving = SaveController(self, self.viewing)
+        self.finishing = LookController(self, self.viewing, self.saving)
         self.opening = OpenController(self, self.running, self.saving)
+        self.advising = PresetController(self, self.running, self.opening)
         self.experimenting = ExperimentController(self, self.saving)
         self._may_close = False
         self._collector = Collector(self)
@@ -50,23 +70,37 @@ class App(Context):
         self.bind("about", self._about)
         for name in ("system", "light", "dark"):
             self.bind(f"theme_{name}", partial(self._set_theme, name))
-        self.window.resize(1260, 680)
-        if geometry := self.preferences.value("geometry"):
-            self.window.restoreGeometry(geometry)
-            for name, splitter in self.window.splitters.items():
-                splitter.restoreState(self.preferences.value(name))
+        self.bind("reset_layout", self.window.arrange)
+        self.bind(
+            "picture_only", lambda: self.window.show_picture_only(self.window.commands["picture_only"].isChecked())
+        )
+        self._lay_out()
         self.window.installEventFilter(self)
         self._set_theme(str(self.preferences.value("theme", "system")))
 
+    def _lay_out(self) -> None:
+        """As the window was left, or else to suit the screen."""
+        window = self.window
+        window.resize((window.screen().availableSize() * _SCREEN_SHARE).expandedTo(_SMALLEST).boundedTo(_LARGEST))
+        if geometry := self.preferences.value("geometry"):
+            window.restoreGeometry(geometry)
+        window.arrange()
+        if docks := self.preferences.value("docks"):
+            window.restoreState(docks)
+
+    def _paint(self) -> None:
+        paint_plots(self.window)
+        self.window.paint_icons()
+
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.PaletteChange:
-            paint_plots(self.window)
+            self._paint()
         return False
 
     def _set_theme(self, name: str) -> None:
         self.preferences.setValue("theme", name)
         choose_theme(name)
-        paint_plots(self.window)
+        self._paint()
 
     def _help(self) -> None:
         dialog = Dialog(self.window, "First steps")
@@ -91,8 +125,8 @@ class App(Context):
             QTimer.singleShot(0, self, lambda: self.saving.unless_unsaved(self._close_when_written))
             return
         self.preferences.setValue("geometry", self.window.saveGeometry())
-        for name, splitter in self.window.splitters.items():
-            self.preferences.setValue(name, splitter.saveState())
+        self.window.show_picture_only(False)
+        self.preferences.setValue("docks", self.window.saveState())
         self.shut_down()
 
     def _close_when_written(self) -> None:

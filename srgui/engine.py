@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar
 
 from srcore.jobs import Job
@@ -19,12 +20,24 @@ class Engine:
     def __init__(self) -> None:
         with _IMPORTING:  # No two threads may import parts of the engine at once.
             from srcore import batch, lab, pipeline
-            from srcore.inference.diagnostics import explore, inspection, measure, portrait
+            from srcore.inference.calibrate import paper
+            from srcore.inference.diagnostics import (
+                disagreement,
+                explore,
+                inspection,
+                measure,
+                portrait,
+                readings,
+                story,
+                yardstick,
+            )
             from srcore.inference.register import patches
 
         self.warm_up = pipeline.warm_up
         self.first_look = pipeline.first_look
-        self.register = pipeline.register
+        self.register = partial(story.narrated, register=pipeline.register)
+        self.final_heights = story.final_heights
+        self.super_resolve = pipeline.super_resolve
         self.preview = pipeline.preview
         self.reconstruct = pipeline.reconstruct
         self.with_uncertainty = pipeline.with_uncertainty
@@ -34,8 +47,13 @@ class Engine:
         self.fit_of_frame = inspection.fit_of_frame
         self.sample_phases = inspection.sample_phases
         self.evidence_curve = explore.evidence_curve
-        self.region_mean = measure.region_mean
-        self.line_profile = measure.line_profile
+        self.sweep = explore.sweep
+        self.common_evidence = yardstick.common_evidence
+        self.patch_estimates = disagreement.patch_estimates
+        self.residual_motion = disagreement.residual_motion
+        self.paper_misfits = paper.paper_misfits
+        self.read_mark = readings.read_mark
+        self.read_marks = readings.read_marks
         self.plausible_pictures = measure.plausible_pictures
         self.camera_portrait = portrait.camera_portrait
         self.run_batch = batch.run_batch

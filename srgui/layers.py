@@ -9,8 +9,12 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
+from srcore.burst import Metadata
 from srcore.geometry import Array, Box, Grid, Point, Shape, magnification, translation
-from srcore.levels import Levels, in_srgb, quantised
+from srcore.levels import Depth, Levels, in_srgb
+from srcore.look import Look, colour_table
+from srcore.model.colour import brightness
+from srcore.reports.finishing import ramp_of
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,14 @@ class Placement:
         x, y = ((at - start) * self.zoom for at, start in zip(point, self.origin, strict=True))
         return math.floor(x), math.floor(y)
 
+    def to_pixels(self, points: ArrayLike) -> Array:
+        """(..., 2) points of the view in its own pixels, whose centres are at whole numbers."""
+        return np.subtract(points, self.origin) * self.zoom - 0.5
+
+    def to_view(self, pixels: ArrayLike) -> Array:
+        """The reverse of `to_pixels`."""
+        return np.add(pixels, 0.5) / self.zoom + self.origin
+
     def box_between(self, first: Point, second: Point) -> Box:
         """The pixels between two points of the view."""
         (left, right), (top, bottom) = (
@@ -49,8 +61,9 @@ class Placement:
 class Layer:
     """`matrix` takes the source's pixels to the placement's. Where the source is 0, `under` shows through.
 
-    Values that are not light, such as errors, have a `colour_map` of their own. Linear light needs `gamma`,
-    and a raw camera's its `colour_matrix`.
+    Values that are not light, such as errors, have a `colour_map` of their own, and no look. Linear light needs
+    `gamma`, and a raw camera's its `colour_matrix`. A `bounded` layer is NaN beyond its source, and one with a
+    `minus` is the difference of the two in brightness.
     """
 
     source: Array
@@ -63,6 +76,33 @@ class Layer:
     label: str = ""
     gamma: bool = False
     colour_matrix: ArrayLike | None = None
+    bounded: bool = False
+    minus: Layer | None = None
+
+    @property
+    def is_light(self) -> bool:
+        """Whether a look's tones apply to it."""
+        return self.colour_map is None
+
+    @property
+    def is_grey(self) -> bool:
+        """Whether it has one value to a pixel."""
+        return self.source.ndim == 2 or self.minus is not None
+
+    def _look(self, look: Look | None) -> Look:
+        return look if look and self.is_light else Look()
+
+    def levels_under(self, look: Look) -> Levels:
+        """Black and white."""
+        return self._look(look).levels or self.levels
+
+    def table(self, look: Look) -> Array:
+        """(256, 3): the colour of each shade."""
+        return colour_table((self.colour_map or look.colour_map) if self.is_grey else "grey")
+
+    def ramp(self, look: Look) -> Array:
+        """(256, 3): the colours of even steps between the levels."""
+        return ramp_of(self._look(look), self.levels, self.gamma, self.table(look))
 
     def values(self, box: Box, step: int = 1) -> Array:
         """Every `step`-th pixel of a box, as float32."""
@@ -73,11 +113,23 @@ class Layer:
         values = cv2.warpPerspective(self.source, matrix, size, None, interpolation, border).astype(
             np.float32, copy=False
         )
-        return np.where(values == 0, self.under.values(box, step), values) if self.under else values
+        if self.under:
+            values = np.where(values == 0, self.under.values(box, step), values)
+        if self.bounded:
+            inside = np.ones(self.source.shape[:2], np.uint8)
+            values[cv2.warpPerspective(inside, matrix, size, None, cv2.INTER_NEAREST) == 0] = np.nan
+        if self.minus:
+            values = brightness(values - self.minus.values(box, step), Metadata())
+        return values
 
-    def shades(self, box: Box, step: int) -> Array:
-        """The same, as 8 bits between the levels."""
-        return quantised(in_srgb(self.values(box, step), self.colour_matrix), self.levels, "8", self.gamma)
+    def shades(self, box: Box, step: int, look: Look | None = None, depth: Depth = "8") -> Array:
+        """The same, as whole numbers between the levels."""
+        look = self._look(look)
+        zoom = self.placement.zoom / step
+        margin = look.margin(zoom)
+        values = in_srgb(self.values(box.grown(margin * step), step), self.colour_matrix)
+        shades = look.shades(values, self.levels, zoom, self.gamma, depth)
+        return shades[margin:-margin, margin:-margin] if margin else shades
 
 
 def drawable(pixels: Array) -> Array:

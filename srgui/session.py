@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import count
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -14,12 +15,15 @@ from srcore.burst import Burst
 from srcore.estimates import Registration
 from srcore.geometry import Box, Point, project
 from srcore.io.source import Source
+from srcore.notebook import Notebook, Pin, Units
 from srcore.results import Result
 from srcore.settings import Hyperparameter, Settings, Stage
 from srcore.simulate import Simulation
 from srcore.trace import Trace
+from srcore.truth import Truth
 
-Topic = Literal["burst", "settings", "estimates", "result", "frame", "saved"]
+Topic = Literal["burst", "settings", "estimates", "result", "frame", "notebook", "pins", "saved"]
+_State = tuple[Settings, Notebook]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,10 +35,25 @@ class Loaded:
     source: Source | None = None
     simulation: Simulation | None = None
     settings: Settings = field(default_factory=Settings)
+    truth: Truth | None = None
+    is_sample: bool = False
+
+
+@dataclass(eq=False)
+class Pinned:
+    """A pin, with its picture and its plots if those are at hand. `key` names it for as long as it is kept."""
+
+    key: str
+    pin: Pin
+    result: Result | None = None
+    trace: Trace = field(default_factory=Trace)
 
 
 class Session:
-    """`registration` is the last complete one; `estimates` is the newest, which may be a first look."""
+    """`registration` is the last complete one; `estimates` is the newest, which may be a first look.
+
+    Undo covers the settings and the notebook, but for its notes, whose editor has an undo of its own.
+    """
 
     def __init__(self) -> None:
         self._listeners: dict[Topic, list[Callable[[], object]]] = defaultdict(list)
@@ -49,10 +68,21 @@ class Session:
         self.trace = Trace()
         self.frame = 0
         self.project_path: Path | None = None
-        self.unsaved = self._moving = False
-        self._registered_with = self._settled = self.settings
-        self._undone: list[Settings] = []
-        self._done: list[Settings] = []
+        self.previous: Result | None = None
+        self.notebook = Notebook()
+        self.pins: list[Pinned] = []
+        self.unsaved = False
+        self._moving = False
+        self._registered_with = self.settings
+        self._settled = self._state
+        self._undone: list[_State] = []
+        self._done: list[_State] = []
+        self._pin_numbers = count(1)
+        self._made_with = (self.notebook.cut, self.trace)
+
+    @property
+    def _state(self) -> _State:
+        return self.settings, replace(self.notebook, notes="")
 
     def on(self, *topics: Topic, call: Callable[[], object]) -> None:
         """Call a function after each change to any of the topics."""
@@ -69,19 +99,28 @@ class Session:
         assert self.loaded
         return self.loaded.burst
 
-    def load(self, loaded: Loaded) -> None:
+    @property
+    def units(self) -> Units:
+        """The user's, or else the files'."""
+        return self.notebook.units.over(self.burst.metadata)
+
+    def load(self, loaded: Loaded, notebook: Notebook | None = None, pins: Sequence[Pin] = ()) -> None:
         """Start afresh, with no result and no history."""
         self._reset(loaded)
+        self.notebook = notebook or Notebook()
+        self.pins = [Pinned(f"pin {next(self._pin_numbers)}", pin) for pin in pins]
+        self._settled = self._state
         self.frame = min(loaded.settings.reference or 0, len(loaded.burst) - 1)
-        self._tell("burst", "settings", "estimates", "result", "frame", "saved")
+        self._tell(*get_args(Topic))
 
     def reload(self, loaded: Loaded) -> None:
         """The same frames, corrected otherwise. The work so far goes on, with its project and its history."""
         self.loaded = loaded
-        self.registration = self.estimates = self.result = None
+        self.registration = self.estimates = self.result = self.previous = None
+        self.pins = [Pinned(each.key, each.pin.without_estimates()) for each in self.pins]
         self.trace = Trace()
         self.unsaved = True
-        self._tell("burst", "settings", "estimates", "result", "frame", "saved")
+        self._tell(*get_args(Topic))
 
     def select(self, frame: int) -> None:
         """Make this the frame that is shown, if there is such a frame."""
@@ -89,23 +128,43 @@ class Session:
             self.frame = frame
             self._tell("frame")
 
-    def change(self, settings: Settings, settled: bool = True) -> None:
+    def change(self, settings: Settings, settled: bool = True, notebook: Notebook | None = None) -> None:
         """Changes that are not `settled`, as while a slider moves, become one step of undo."""
-        if settled and settings != self._settled:
+        self._step((settings, notebook or self.notebook), settled, "settings")
+
+    def annotate(self, notebook: Notebook, settled: bool = True) -> None:
+        """As `change`, for what leaves the result as it is."""
+        self._step((self.settings, notebook), settled, "notebook")
+
+    def set_notes(self, notes: str) -> None:
+        """Nobody but their editor shows them."""
+        self.unsaved |= notes != self.notebook.notes
+        self.notebook = replace(self.notebook, notes=notes)
+        self._tell("saved")
+
+    def _step(self, state: _State, settled: bool, topic: Topic) -> None:
+        if settled and (state[0], replace(state[1], notes="")) != self._settled:
             self._done.append(self._settled)
             self._undone.clear()
-        self._apply(settings, settled)
+        self._apply(state, settled, topic)
 
-    def _apply(self, settings: Settings, settled: bool = True) -> None:
-        self.unsaved |= settings != self.settings
+    def _apply(self, state: _State, settled: bool = True, *topics: Topic) -> None:
+        """The `topics` are told even if nothing has changed, so that a refused edit is put back."""
+        settings, notebook = state
+        notebook = replace(notebook, notes=self.notebook.notes)
+        changed: list[Topic] = []
+        changed += ["settings"] if settings != self.settings else []
+        changed += ["notebook"] if notebook != self.notebook else []
+        self.unsaved |= bool(changed)
         self.settings = settings
+        self.notebook = notebook
         self._moving = not settled
         if settled:
-            self._settled = settings
-        self._tell("settings", "saved")
+            self._settled = self._state
+        self._tell(*changed, *topics, "saved")
 
     def undo(self) -> None:
-        """Go back to the settings before the last change."""
+        """Go back to before the last change."""
         if self._done:
             self._undone.append(self._settled)
             self._apply(self._done.pop())
@@ -123,10 +182,12 @@ class Session:
 
     @property
     def can_undo(self) -> bool:
+        """Whether anything has been changed."""
         return bool(self._done)
 
     @property
     def can_redo(self) -> bool:
+        """Whether the last thing done was an undo."""
         return bool(self._undone)
 
     def show_estimates(self, estimates: Registration) -> None:
@@ -143,8 +204,60 @@ class Session:
     def set_result(self, result: Result, is_new: bool = True) -> None:
         """A result that `is_new` is unsaved work."""
         self.unsaved |= is_new
+        if not self.result or result.image is not self.result.image:
+            self._carry_marks(result.registration)
+            self.previous = self.result
+            self._made_with = (self.notebook.cut, self.trace)
+        elif pinned := self.shown_pin:
+            self.complete(pinned, result)
         self.result = result
         self._tell("result", "saved")
+
+    def _carry_marks(self, known: Registration) -> None:
+        """A mark whose frame is no longer used is tied to the new reference, while the last result still knows how."""
+        if self.result:
+            earlier = self.result.registration
+            marks = self.notebook.marks
+            unused = set(range(len(known.frames))) - set(known.used)
+            marks = tuple(mark.tied_to(known.reference, earlier) if mark.frame in unused else mark for mark in marks)
+            self.notebook = replace(self.notebook, marks=marks)
+            self._settled = self._settled[0], replace(self._settled[1], marks=marks)
+
+    @property
+    def shown_pin(self) -> Pinned | None:
+        """The one whose picture is the result."""
+        image = self.result.image if self.result else None
+        return next((each for each in self.pins if each.result and each.result.image is image), None)
+
+    def pin(self) -> Pinned | None:
+        """Keep the result, if there is one and it is not kept already."""
+        if (result := self.result) and not self.shown_pin:
+            taken = {each.pin.name for each in self.pins}
+            number = next(n for n in self._pin_numbers if f"Run {n}" not in taken)
+            cut, trace = self._made_with
+            pin = Pin(f"Run {number}", result.settings, result.registration, result.verdict, cut)
+            self.pins.append(Pinned(f"pin {number}", pin, result, trace))
+            self._pins_changed()
+        return self.shown_pin
+
+    def complete(self, pinned: Pinned, result: Result) -> None:
+        """Give a pin the picture that was made from it."""
+        pinned.result = result
+        pinned.pin = replace(pinned.pin, registration=result.registration, verdict=result.verdict or pinned.pin.verdict)
+
+    def rename(self, pinned: Pinned, name: str) -> None:
+        """Names need not differ."""
+        pinned.pin = replace(pinned.pin, name=name)
+        self._pins_changed()
+
+    def unpin(self, pinned: Pinned) -> None:
+        """If it is the result, that stays."""
+        self.pins.remove(pinned)
+        self._pins_changed()
+
+    def _pins_changed(self) -> None:
+        self.unsaved = True
+        self._tell("pins", "saved")
 
     def mark_saved(self, project_path: Path | None = None) -> None:
         """Under a new name, if one is given."""
@@ -189,7 +302,7 @@ class Session:
         x, y = project(np.linalg.inv(known.frames[self.frame].matrix), point) - point
         return float(x), float(y)
 
-    def pinned(self) -> Settings:
+    def with_fixed_reference(self) -> Settings:
         """The settings with a fixed reference, so that places drawn on the selected frame keep their meaning."""
         settings = self.settings
         known = self.registration
@@ -199,7 +312,7 @@ class Session:
 
     def with_selected_reference(self) -> Settings:
         """The region moves with the scene, if it is known how. Patches and nudges start afresh."""
-        settings = self.including(self.frame, True) if self.frame in self.settings.excluded else self.settings
+        settings = self.including([self.frame], True) if self.frame in self.settings.excluded else self.settings
         region = settings.region and self.moved(settings.region, 1) & Box.of(self.burst.shape)
         corners: Any = settings.corners and self.moved_points(settings.corners, 1)
         return replace(settings, reference=self.frame, region=region, corners=corners, patches=(), nudges=())
@@ -214,17 +327,27 @@ class Session:
         offsets = map(self._offset_of_frame, points)
         return tuple((x + direction * dx, y + direction * dy) for (x, y), (dx, dy) in zip(points, offsets, strict=True))
 
-    def including(self, frame: int, wanted: bool) -> Settings:
+    def including(self, frames: Sequence[int], wanted: bool) -> Settings:
         """Ticking a frame that was dropped overrules the reason."""
         settings = self.settings
-        excluded = set(settings.excluded) - {frame}
-        forced = set(settings.forced) - {frame}
-        if not wanted:
-            excluded.add(frame)
-        elif frame not in settings.excluded:
-            forced.add(frame)
+        excluded = set(settings.excluded) - set(frames)
+        forced = set(settings.forced) - set(frames)
+        if wanted:
+            known = self.estimates.frames if self.estimates else ()
+            dropped = {k for k, frame in enumerate(known) if not frame.used} - set(settings.excluded)
+            forced |= set(frames) & (dropped | set(settings.forced))
+        else:
+            excluded |= set(frames)
         reference = None if settings.reference in excluded else settings.reference
         return replace(settings, excluded=tuple(sorted(excluded)), forced=tuple(sorted(forced)), reference=reference)
+
+    def including_only(self, frames: Sequence[int]) -> Settings:
+        """With every other frame left out."""
+        settings = self.including(frames, True)
+        others = tuple(sorted(set(range(len(self.burst))) - set(frames)))
+        forced = tuple(k for k in settings.forced if k in frames)
+        reference = settings.reference if settings.reference in frames else None
+        return replace(settings, excluded=others, forced=forced, reference=reference)
 
     @property
     def patches(self) -> tuple[Box, ...]:

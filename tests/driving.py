@@ -2,10 +2,10 @@
 
 import time
 
-from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
-from PySide6.QtGui import QDropEvent
+from PySide6.QtCore import QEvent, QMimeData, QPoint, QPointF, Qt, QUrl
+from PySide6.QtGui import QDropEvent, QKeyEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit
+from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QTabBar
 
 LEFT = Qt.MouseButton.LeftButton
 
@@ -42,7 +42,7 @@ def press(app, command):
     QTest.mouseClick(app.window.toolbar.widgetForAction(app.window.commands[command]), LEFT)
 
 
-def drag(widget, start, end, steps=4):
+def drag(widget, start, end, steps=4, meanwhile=lambda: None):
     # pyqtgraph skips moves that come faster than 100 a second.
     for action, point in [(QTest.mouseMove, start + QPoint(1, 0)), (QTest.mouseMove, start)]:
         pause(0.015)
@@ -51,13 +51,14 @@ def drag(widget, start, end, steps=4):
     for step in range(1, steps + 1):
         pause(0.015)
         QTest.mouseMove(widget, start + (end - start) * step / steps)
+    meanwhile()
     QTest.mouseRelease(widget, LEFT, pos=end)
 
 
-def drag_on_picture(app, start, end):
+def drag_on_picture(app, start, end, **more):
     """Between two points in reference pixels."""
     canvas = app.window.viewer.canvas
-    drag(canvas.viewport(), canvas.widget_point(start), canvas.widget_point(end))
+    drag(canvas.viewport(), canvas.widget_point(start), canvas.widget_point(end), **more)
 
 
 def drag_slider(slider, share):
@@ -81,3 +82,54 @@ def name_file(app, path):
     dialog = open_dialog(app, QFileDialog)
     dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
     dialog.accept()
+
+
+def click(widget):
+    QTest.mouseClick(widget, LEFT, pos=QPoint(min(10, widget.width() // 2), widget.height() // 2))
+
+
+def type_into(widget, text):
+    """Replace what a field holds, and press Enter."""
+    widget.setFocus()
+    QTest.keyClick(widget, Qt.Key.Key_A, Qt.KeyboardModifier.ControlModifier)
+    for letter in text:  # keyClicks takes only ASCII.
+        QApplication.sendEvent(widget, QKeyEvent(QEvent.Type.KeyPress, 0, Qt.KeyboardModifier.NoModifier, letter))
+    QTest.keyClick(widget, Qt.Key.Key_Return)
+
+
+def show_panel(app, panel):
+    tabs = app.window.panels.tabBar()
+    QTest.mouseClick(tabs, LEFT, pos=tabs.tabRect(app.window.panels.indexOf(panel)).center())
+    settle(app)
+
+
+def show_dock(app, title):
+    for tabs in app.window.findChildren(QTabBar, options=Qt.FindChildOption.FindDirectChildrenOnly):
+        for n in range(tabs.count()):
+            if tabs.isVisible() and tabs.tabText(n) == title:
+                QTest.mouseClick(tabs, LEFT, pos=tabs.tabRect(n).center())
+    settle(app)
+
+
+def click_row(table, n, column=1):
+    """The row that is shown in this place."""
+    table.scrollTo(index := table.model().index(n, column))
+    QTest.mouseClick(table.viewport(), LEFT, pos=table.visualRect(index).center())
+
+
+def rename_row(table, n, name):
+    click_row(table, n, 0)
+    QTest.keyClick(table, Qt.Key.Key_F2)
+    type_into(table.findChildren(QLineEdit)[-1], name)
+    pause(0.02)
+
+
+def plot_point(plot, x, y):
+    """The widget that shows a plot, and where this point of it lies there."""
+    holder = plot.getViewWidget()
+    return holder.viewport(), holder.mapFromScene(plot.vb.mapViewToScene(QPointF(x, y)))
+
+
+def click_on_picture(app, point):
+    canvas = app.window.viewer.canvas
+    QTest.mouseClick(canvas.viewport(), LEFT, pos=canvas.widget_point(point))

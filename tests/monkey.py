@@ -4,14 +4,22 @@ import os
 import random
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QDialog, QMessageBox
 
-from driving import LEFT, choose, drag, drop, pause, settle
+from driving import LEFT, choose, click_row, drag, drop, pause, settle, type_into
 from scenes import frames_of, photo, save_frames, shoot
+from srcore.io.simulations import save_simulation
+from srcore.jobs import finish
+
+WORDS = ("<b>&amp;", "{0}", "=1+1", "°C", "写真", "")
+COMMANDS = ["run"] * 6 + ["pin"] * 3 + ["undo", "undo", "redo", "stop", "fit", "zoom_in", "zoom_out", "actual_size"]
+COMMANDS += ["copy_command", "copy_picture", "help", "export_output", "lab_noise", "picture_only", "reset_layout"]
+COMMANDS += ["reset_layout"]
 
 
 class Monkey:
@@ -24,6 +32,9 @@ class Monkey:
             )
             paths[1].write_bytes(paths[1].read_bytes()[: 200 if colour else None])
             self.inputs += [folder / name] * 3 + [paths[0]]
+        finish(save_simulation(folder / "simulated", shoot(frames=5, shape=(32, 40))))
+        self.inputs += [folder / "simulated"] * 3 + [folder / "saved.srgui"] * 2
+        self.reached = Counter()
         for lane in app.lanes:
             lane.failed.connect(self.note)
 
@@ -36,86 +47,158 @@ class Monkey:
     def point(self, widget):
         return QPoint(self.rng.randrange(widget.width()), self.rng.randrange(widget.height()))
 
+    def click(self, widget, button=LEFT):
+        if widget.isVisible():
+            QTest.mouseClick(widget, button, pos=self.point(widget))
+
+    def drag(self, widget):
+        if widget.isVisible():
+            drag(widget, self.point(widget), self.point(widget), 2)
+
+    def choose(self, *choices):
+        choice = self.rng.choice(choices)
+        if choice.isEnabled() and choice.count():
+            choose(choice, choice.itemData(self.rng.randrange(choice.count())))
+
+    def type(self, field, *texts):
+        if field.isEnabled():
+            type_into(field, self.rng.choice(texts))
+
+    def rename(self, table):
+        if table.rows:
+            table.model().setData(table.model().index(self.rng.randrange(len(table.rows)), 0), self.rng.choice(WORDS))
+
+    def on_the_picture(self):
+        rng = self.rng
+        viewer = self.app.window.viewer
+        canvas = viewer.canvas.viewport()
+        tools = [tool for tool in viewer.tools.values() if tool.isVisible()] or [viewer.play]
+        others = [viewer.play, viewer.clear_marks, viewer.fit, viewer.actual_size, viewer.note.more, viewer.scrubber]
+        return {
+            lambda: viewer.tabs.setCurrentIndex(rng.randrange(viewer.tabs.count())): 4,
+            lambda: self.choose(viewer.modes, viewer.modes, *viewer.sides): 4,
+            lambda: self.click(rng.choice(others)): 1,
+            lambda: self.click(rng.choice(tools)): 1,
+            lambda: (self.click(rng.choice(tools)), self.drag(canvas)): 2,
+            lambda: self.drag(canvas): 3,
+            lambda: self.click(canvas, rng.choice([LEFT, Qt.MouseButton.RightButton])): 1,
+        }
+
+    def on_the_settings(self):
+        rng = self.rng
+        window = self.app.window
+        controls = window.controls
+        frames = window.frames
+        knob = rng.choice(list(controls.knobs.values()))
+        part = rng.choice(list(window.camera.parts.values()))
+        buttons = [controls.add_patch, controls.auto_patches, controls.patches_only, controls.live, knob.auto]
+        buttons += [frames.make_reference, frames.auto_reference, frames.list.viewport(), window.banner.offered]
+        return {
+            lambda: self.choose(controls.preset, controls.area, *controls.choices.values()): 2,
+            lambda: self.click(rng.choice(buttons)): 3,
+            lambda: knob.isEnabled() and knob.slider.setValue(rng.randrange(301)): 1,
+            lambda: controls.isEnabled() and controls.zoom.setValue(rng.choice([1, 1.5, 2, 3, 4.3])): 0.7,
+            lambda: frames.isEnabled() and rng.choice(frames.menu.actions()).trigger(): 0.7,
+            lambda: self.choose(*window.camera.choices.values()): 0.3,
+            lambda: self.type(part.numbers[0], "0", "1", "1.5", "2.2"): 0.4,
+            lambda: self.click(part.auto): 0.3,
+        }
+
+    def on_the_look(self):
+        rng = self.rng
+        look = self.app.window.look
+        slider = rng.choice(list(look.sliders.values()))
+        buttons = [look.auto_levels, look.balance, look.turn_left, look.turn_right, look.flip, look.reset, look.copy]
+        return {
+            lambda: look.isEnabled() and slider.setValue(rng.uniform(slider.minimum(), slider.maximum())): 1.5,
+            lambda: self.click(rng.choice([*buttons, *look.extras.values(), look.only_in_view])): 2,
+            lambda: self.drag(look.holder.viewport()): 0.3,
+            lambda: self.choose(look.colours): 0.3,
+            lambda: self.type(rng.choice([look.black, look.white]), "0", "90", "300", "-5"): 0.3,
+        }
+
+    def on_a_panel(self):
+        """Bring one into view, and do something there."""
+        rng = self.rng
+        window = self.app.window
+        runs = window.runs
+        marks = window.measurements
+        deeds = {
+            window.convergence: [lambda: self.click(window.convergence.viewport())],
+            window.explorer: [
+                lambda: self.choose(window.explorer.name),
+                lambda: self.click(window.explorer.holder.viewport()),
+            ],
+            window.sweep: [
+                lambda: self.choose(window.sweep.name),
+                lambda: self.click(window.sweep.start),
+                lambda: self.click(window.sweep.holder.viewport()),
+            ],
+            runs: [
+                lambda: self.click(rng.choice([runs.pin, runs.compare, runs.remove])),
+                lambda: runs.table.rows and click_row(runs.table, rng.randrange(len(runs.table.rows))),
+                lambda: self.rename(runs.table),
+            ],
+            window.quality: [
+                lambda: self.type(window.quality.percent, "1", "70", "100"),
+                lambda: self.drag(window.quality.holder.viewport()),
+            ],
+            window.patches: [lambda: self.click(window.patches.table.horizontalHeader().viewport())],
+            window.phases: [lambda: None],
+            window.table: [lambda: self.click(rng.choice([window.table, window.table.horizontalHeader()]).viewport())],
+            marks: [
+                lambda: self.click(rng.choice([marks.table.viewport(), marks.baseline, marks.remove])),
+                lambda: self.type(rng.choice([marks.unit, marks.pixel_size, marks.pixel_unit]), "0.5", "0", *WORDS),
+                lambda: self.rename(marks.table),
+            ],
+            window.notes: [lambda: self.type(window.notes.text, *WORDS)],
+        }
+        window.show_panel(panel := rng.choice([*deeds, runs, marks, window.sweep]))
+        for _ in range(2):
+            pause(0.05)
+            rng.choice(deeds[panel])()
+
+    def on_files(self):
+        app = self.app
+        outputs = [("output", "a.png"), ("html", "a.html"), ("measurements", "a.csv")]
+        kind, name = self.rng.choice(outputs)
+        return {
+            lambda: drop(app, self.rng.choice(self.inputs)): 0.5,
+            lambda: app.session.loaded and app.saving.save_to(self.folder / "saved.srgui"): 0.4,
+            lambda: app.session.result and app.saving.export(kind, self.folder / name): 0.5,
+            lambda: app.session.loaded and app.finishing.export(self.folder / self.rng.choice(["b.png", "b.tif"])): 0.5,
+        }
+
     def act(self):
-        app, rng, window = self.app, self.rng, self.app.window
-        controls, viewer = window.controls, window.viewer
-        knob, canvas = rng.choice(list(controls.knobs.values())), viewer.canvas.viewport()
-        choice = rng.choice(
-            [
-                controls.preset,
-                controls.area,
-                viewer.modes,
-                viewer.modes,
-                viewer.colours,
-                window.explorer.name,
-                *controls.choices.values(),
-            ]
-        )
-        command = window.commands[
-            rng.choice(
-                ["run"] * 6
-                + [
-                    "stop",
-                    "undo",
-                    "redo",
-                    "fit",
-                    "zoom_in",
-                    "zoom_out",
-                    "copy_command",
-                    "help",
-                    "export_output",
-                    "lab_noise",
-                ]
-            )
-        ]
-        buttons = [
-            *viewer.tools.values(),
-            viewer.play,
-            viewer.clear_marks,
-            controls.add_patch,
-            controls.auto_patches,
-            controls.refine,
-            controls.live,
-            knob.auto,
-            window.frames.make_reference,
-            window.frames.auto_reference,
-        ]
-        clicked = rng.choice(
-            [*buttons, window.frames.list.viewport(), window.explorer.holder.viewport(), window.table.viewport()]
-        )
+        rng = self.rng
+        window = self.app.window
         actions = {
-            command.trigger: 6,
-            lambda: choice.isEnabled() and choose(choice, choice.itemData(rng.randrange(choice.count()))): 6,
-            lambda: clicked.isVisible() and QTest.mouseClick(clicked, LEFT, pos=self.point(clicked)): 6,
-            lambda: canvas.isVisible() and drag(canvas, self.point(canvas), self.point(canvas), 2): 3,
-            lambda: (
-                canvas.isVisible() and QTest.mouseClick(canvas, Qt.MouseButton.RightButton, pos=self.point(canvas))
-            ): 1,
-            lambda: knob.isEnabled() and knob.slider.setValue(rng.randrange(301)): 2,
-            lambda: controls.isEnabled() and controls.zoom.setValue(rng.choice([1, 1.5, 2, 3, 4.3])): 1,
-            lambda: (
-                app.session.loaded
-                and window.frames.ticked.emit(rng.randrange(len(app.session.burst)), rng.random() < 0.6)
-            ): 1,
-            lambda: viewer.tabs.setCurrentIndex(rng.randrange(5)): 4,
-            lambda: window.panels.setCurrentIndex(rng.randrange(5)): 2,
-            lambda: drop(app, rng.choice(self.inputs)): 1,
-            lambda: app.session.loaded and app.saving.save_to(self.folder / "saved.srgui"): 0.3,
-            lambda: (
-                app.session.result
-                and app.saving.export(
-                    *rng.choice([("output", self.folder / "a.png"), ("html", self.folder / "a.html")])
-                )
-            ): 0.3,
-            lambda: pause(0.5): 1.5,
+            lambda: window.commands[rng.choice(COMMANDS)].trigger(): 7,
+            lambda: rng.choice(list(window.docks.values())).raise_(): 2,
+            lambda: pause(0.5): 2,
+            self.on_a_panel: 5,
+            **self.on_the_picture(),
+            **self.on_the_settings(),
+            **self.on_the_look(),
+            **self.on_files(),
         }
         rng.choices(list(actions), list(actions.values()))[0]()
         pause(0.01)
+        window.frames.menu.hide()
         for dialog in window.findChildren(QDialog):
-            if dialog.isVisible():
-                dialog.button(QMessageBox.StandardButton.Discard).click() if isinstance(
-                    dialog, QMessageBox
-                ) else dialog.reject()
+            if dialog.isVisible() and isinstance(dialog, QMessageBox):
+                dialog.button(QMessageBox.StandardButton.Discard).click()
+            elif dialog.isVisible():
+                dialog.reject()
+        session = self.app.session
+        self.reached.update(
+            result=bool(session.result),
+            pins=bool(session.pins),
+            marks=bool(session.notebook.marks),
+            cut=bool(session.notebook.cut.frames),
+            sweep=bool(window.sweep.crops),
+            truth=bool(session.loaded and session.loaded.truth),
+        )
 
     def run(self, count):
         drop(self.app, self.folder / "grey")
@@ -147,6 +230,7 @@ if __name__ == "__main__":
             print(
                 f"{part * actions // 10} actions, {len(monkey.faults)} faults, {resident / 2**20:.0f} MiB", flush=True
             )
+        print("Actions after which there was:", dict(monkey.reached))
         app.dispose()
         for fault in {repr(fault): fault for fault in monkey.faults}.values():
             traceback.print_exception(fault)

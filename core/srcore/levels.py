@@ -69,10 +69,10 @@ def as_viewed(image: Array, metadata: Metadata) -> Array:
     return cv2.resize(image.astype(np.float32, copy=False), size, interpolation=cv2.INTER_CUBIC)
 
 
-def quantised(image: Array, levels: Levels, depth: Depth, gamma: bool = False) -> Array:
+def quantised(image: Array, levels: Levels, depth: Depth, gamma: bool = False, lift: float = 1.0) -> Array:
     """Whole numbers for the screen or a file: rounded and clipped, never wrapped. NaN becomes mid-grey.
 
-    `gamma` codes linear light for viewing.
+    `gamma` codes linear light for viewing, and a `lift` above 1 brightens the middle tones further.
     """
     if depth == "float":
         return image.astype(np.float32, copy=False)
@@ -83,8 +83,8 @@ def quantised(image: Array, levels: Levels, depth: Depth, gamma: bool = False) -
         share = np.subtract(image[rows], low, dtype=np.float32, order="C")
         share *= np.float32(1 / (high - low))
         share = cv2.patchNaNs(share.clip(0, 1, out=share), 0.5)
-        if gamma:
-            np.power(share, 1 / GAMMA, out=share)
+        if gamma or lift != 1:
+            np.power(share, 1 / (lift * GAMMA**gamma), out=share)
         share *= np.iinfo(whole.dtype).max
         whole[rows] = np.rint(share, out=share)
     return whole

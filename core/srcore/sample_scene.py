@@ -15,6 +15,10 @@ _FINE = 3  # drawn this much larger, then averaged down
 _INK, _PAPER, _NAVY = "#181a20", "#eeeae0", "#1c3048"
 _AMBER, _BLUE, _CORAL, _TEAL, _MORTAR = "#ecc440", "#2450a0", "#d8684c", "#58b4ac", "#d8ccb8"
 
+_MID_GREY = "#808080"
+_GRAIN = 5 / 3  # the side of dots that are as fine as the paper's r = 1
+_GRAIN_SHADES = ("#2a2a2a", "#d6d6d6")
+
 _PRINT = (
     (19, "Sixteen blurred frames"),
     (16, "each see the scene a little"),
@@ -26,8 +30,8 @@ _PRINT = (
 class _Card:
     """Antialiased drawing, in the pixels of the sample's result."""
 
-    def __init__(self) -> None:
-        self.image = Image.new("RGB", ((WIDTH + 2 * _MARGIN) * _FINE, (HEIGHT + 2 * _MARGIN) * _FINE), _NAVY)
+    def __init__(self, ground: str = _NAVY) -> None:
+        self.image = Image.new("RGB", ((WIDTH + 2 * _MARGIN) * _FINE, (HEIGHT + 2 * _MARGIN) * _FINE), ground)
         self._pen = ImageDraw.Draw(self.image)
 
     @staticmethod
@@ -58,6 +62,28 @@ def draw_scene() -> Array:
     _bar_groups(card)
     _street(card, rng)
     return np.asarray(card.image.reduce(_FINE))
+
+
+def draw_paper_scene() -> Array:
+    """8-bit grey: a card such as the paper's prior expects, with fine detail on mid-grey and grain in the middle."""
+    card = _Card(_MID_GREY)
+    rng = np.random.default_rng(2002)
+    for row, (size, words) in enumerate(_PRINT):
+        card.text(20, 32 + 19 * row, words, size + 1, _INK)
+    for angle in range(0, 360, 12):
+        card.wedge(328, 52, 39, angle, angle + 6, _INK if angle % 24 else _PAPER)
+    cells = 36
+    for x, y in np.ndindex(cells, cells):
+        left = WIDTH / 2 + (x - cells / 2) * _GRAIN
+        card.box(left, HEIGHT / 2 + (y - cells / 2) * _GRAIN, _GRAIN, _GRAIN, rng.choice(_GRAIN_SHADES))
+    card.text(20, 134, "TB02 SRG 48", 19, _PAPER)
+    for n, period in enumerate((10, 8, 7, 6)):
+        for bar in range(6):
+            card.box(238 + 36 * n + bar * period / 2, 112, period / 2, 30, _PAPER if bar % 2 else _INK)
+    card.text(WIDTH / 2, 194, "Bayesian Image Super-resolution", 21, _PAPER, "ms")
+    card.text(WIDTH / 2, 216, "16 frames of 96 by 64 pixels, enlarged 4 times", 15, _INK, "ms")
+    card.text(WIDTH / 2, 236, "shifted by up to 2 pixels and turned by up to 4 degrees", 13, _INK, "ms")
+    return np.asarray(card.image.reduce(_FINE).convert("L"))
 
 
 def _small_print(card: _Card) -> None:

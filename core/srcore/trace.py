@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,8 +15,18 @@ _MOST_PLOTTED = 200
 
 
 @dataclass(frozen=True, eq=False)
+class Scored(Iteration):
+    """An iteration, with the log evidence of every one so far on the same samples."""
+
+    heights: tuple[float | None, ...]
+
+
+@dataclass(frozen=True, eq=False)
 class Snapshot:
-    """The estimates after one iteration. `shifts` (input pixels) and `rotations` (degrees) follow `frames`."""
+    """The estimates after one iteration. `shifts` (input pixels) and `rotations` (degrees) follow `frames`.
+
+    One that comes from a project has no `registration`.
+    """
 
     stage: str
     frames: list[int]
@@ -23,6 +34,7 @@ class Snapshot:
     rotations: Array
     psf_width: float
     log_evidence: float | None
+    registration: Registration | None = None
 
     @classmethod
     def of(cls, stage: str, registration: Registration) -> Snapshot:
@@ -34,7 +46,8 @@ class Snapshot:
             if (frame := registration.frames[k]).used:
                 shifts[n] = frame.shift(registration.centre)
                 rotations[n] = frame.rotation(registration.centre)
-        return cls(stage, frames, shifts, rotations, registration.values.psf_width, registration.log_evidence)
+        width = registration.values.psf_width
+        return cls(stage, frames, shifts, rotations, width, registration.log_evidence, registration)
 
 
 class Trace(list[Snapshot]):
@@ -44,6 +57,18 @@ class Trace(list[Snapshot]):
         """Keep an iteration; other reports are ignored."""
         if isinstance(progress, Iteration):
             self.append(Snapshot.of(progress.stage, progress.registration))
+        if isinstance(progress, Scored):
+            self.score(progress.heights)
+
+    def score(self, heights: Sequence[float | None]) -> None:
+        """Replace the log evidence of every iteration."""
+        self[:] = [replace(shot, log_evidence=height) for shot, height in zip(self, heights, strict=True)]
+
+    @property
+    def shortfalls(self) -> Array:
+        """-log10(1 + nats below the best iteration): a scale that shows both the first leap and the last steps."""
+        heights = np.array([shot.log_evidence for shot in self], float)
+        return -np.log10(1 + np.fmax.reduce(heights, initial=-np.inf) - heights)
 
     @property
     def stages(self) -> list[tuple[int, str]]:

@@ -42,7 +42,7 @@ def bayer(text: str) -> str:
     return "none" if text.lower() == "none" else text.upper()
 
 
-def _points(words: Sequence[str]) -> tuple[tuple[float, float], ...]:
+def points_of(words: Sequence[str]) -> tuple[tuple[float, float], ...]:
     numbers = [float(word) for word in words]
     if not numbers or not all(abs(number) < 1e7 for number in numbers):
         raise ValueError(words)
@@ -51,27 +51,27 @@ def _points(words: Sequence[str]) -> tuple[tuple[float, float], ...]:
 
 def point(text: str) -> tuple[float, float]:
     """From X,Y."""
-    (only,) = _points(text.split(","))
+    (only,) = points_of(text.split(","))
     return only
 
 
 def corners(text: str) -> tuple[tuple[float, float], ...]:
     """From four X,Y pairs in pixels."""
-    first, second, third, fourth = _points(text.split(","))
+    first, second, third, fourth = points_of(text.split(","))
     return first, second, third, fourth
 
 
 def nudge(text: str) -> Nudge:
     """From N,DX,DY in pixels."""
     frame, *rest = text.split(",")
-    ((dx, dy),) = _points(rest)
+    ((dx, dy),) = points_of(rest)
     return Nudge(int(frame), dx, dy)
 
 
 def stroke(text: str) -> Stroke:
     """From a frame or all, a radius and X,Y pairs, in pixels."""
     frame, radius, *rest = text.split(",")
-    return Stroke(_points(rest), float(radius), None if frame == "all" else int(frame))
+    return Stroke(points_of(rest), float(radius), None if frame == "all" else int(frame))
 
 
 def _spelled(value: Any) -> str:

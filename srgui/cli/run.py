@@ -4,18 +4,23 @@ from __future__ import annotations
 
 import sys
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from pathlib import Path
 
 from srcore.burst import Burst
-from srcore.errors import InputError, SettingsError
+from srcore.errors import InputError, SettingsError, printable
+from srcore.inference.diagnostics.quality import frame_sharpness, with_best
 from srcore.io.atomic import check_destination, check_suffix
 from srcore.io.project import files as projects
 from srcore.io.setting_files import check_not_named
 from srcore.io.source import Source, open_burst
 from srcore.reports.camera import camera_facts
+from srcore.reports.measurements import OFF_THE_RESULT, measurement_columns, measurement_row
 from srcore.reports.outputs import OUTPUTS, Run
+from srcore.results import Result
 from srcore.settings import Settings
 from srcore.trace import Trace
+from srgui.cli.notebook import declare_notebook, notebook_from, with_marks
 from srgui.cli.options import box, declare_options, settings_from, source_from
 from srgui.cli.progress import print_notes, with_progress_bar
 
@@ -36,41 +41,88 @@ def declare(parser: ArgumentParser) -> None:
         "--mean", type=box, metavar="X,Y,W,H", help="print the mean of this box of the result, with its error"
     )
     declare_options(parser)
+    parser.add_argument(
+        "--best", type=float, metavar="PERCENT", help="keep only this share of the frames: the sharpest"
+    )
+    declare_notebook(parser)
     parser.add_argument("--accept-changes", action="store_true", help="run a project although its inputs have changed")
 
 
 def execute(options: Namespace) -> int:
     """Check the destinations, run, and write each output."""
     project, burst = _opened(options)
-    settings = project.settings
     wanted = {name: path for name in OUTPUTS if (path := getattr(options, name))}
-    _check_destinations(options, wanted, burst, settings)
+    _check_destinations(options, wanted, burst, project.settings)
+    project = replace(project, notebook=notebook_from(options, project.notebook))
+    if "measurements" in wanted and not (project.notebook.marks or options.marks):
+        raise SettingsError("there is nothing to measure: give --box, --spot or --line")
     print_notes(burst)
-    from srcore import pipeline
+    if options.best is not None:
+        project = _with_best(project, burst, options.best)
+    result, trace = _solved(options, wanted, project, burst)
+    notebook = with_marks(options, project.notebook, result)
+    run = Run(burst, result, trace, options.depth, notebook)
+    written: list[tuple[str, str]] = []
+    for name, path in wanted.items():
+        OUTPUTS[name].write(path, replace(run, written=tuple(written)) if name == "html" else run)
+        if "html" in wanted:
+            written.append((path.name, projects.sha256(path)))
+    if options.save_project:
+        saved = replace(project, registration=result.registration, notebook=notebook, trace=trace)
+        with_progress_bar(projects.save_project(options.save_project, saved, burst))
+    _print_findings(run)
+    if options.mean:
+        from srcore.inference.diagnostics.measure import region_mean
 
+        print("mean:", with_progress_bar(region_mean(burst, result, options.mean)).describe(run.units.unit))
+    return 0
+
+
+def _with_best(project: projects.Project, burst: Burst, percent: float) -> projects.Project:
+    sharpness = with_progress_bar(frame_sharpness(burst))
+    settings, cut = with_best(project.settings, sharpness, percent, project.notebook.cut)
+    return replace(_with_settings(project, settings), notebook=replace(project.notebook, cut=cut))
+
+
+def _solved(
+    options: Namespace, wanted: dict[str, Path], project: projects.Project, burst: Burst
+) -> tuple[Result, Trace]:
+    from srcore import pipeline
+    from srcore.inference.diagnostics.story import final_heights, narrated
+
+    settings = project.settings
     uncertainty = any(OUTPUTS[name].needs_uncertainty for name in wanted)
     pipeline.check_uncertainty(settings, uncertainty or bool(options.mean))
     uncertainty |= "html" in wanted and settings.removes_blur
-    trace = Trace()
-    job = pipeline.super_resolve(burst, settings, registration=project.registration, uncertainty=uncertainty)
-    result = with_progress_bar(job, trace.record)
-    for name, path in wanted.items():
-        OUTPUTS[name].write(path, Run(burst, result, trace, options.depth))
-    if options.save_project:
-        saved = projects.Project(project.source, settings, result.registration, project.view)
-        with_progress_bar(projects.save_project(options.save_project, saved, burst))
+    trace = Trace(project.trace)
+    known = project.registration
+    if not known and (options.save_project or {"html", "plots"} & {*wanted}):
+        trace.clear()
+        known = with_progress_bar(narrated(burst, settings, None, pipeline.register), trace.record)
+        trace.score(with_progress_bar(final_heights(burst, settings, trace)))
+    job = pipeline.super_resolve(burst, settings, registration=known, uncertainty=uncertainty)
+    return with_progress_bar(job), trace
+
+
+def _print_findings(run: Run) -> None:
+    result = run.result
     for k, frame in enumerate(result.registration.frames):
-        if frame.reason and settings.method != "bicubic" and k not in settings.excluded:
+        if frame.reason and result.settings.method != "bicubic" and k not in result.settings.excluded:
             print(f"frame {k}{'' if frame.used else ' is left out'}: {frame.reason}", file=sys.stderr)
     for part, text in camera_facts(result.registration, brief=True):
         print(f"camera: {part.lower()}: {text}", file=sys.stderr)
     if result.verdict:
         print(result.verdict.sentence)
-    if options.mean:
-        from srcore.inference.diagnostics.measure import region_mean
+    marks = run.notebook.marks
+    for mark, reading in zip(marks, run.readings, strict=True):
+        name, *cells = measurement_row(mark, reading, run.units)
+        named = (f"{column} {cell}" for column, cell in zip(measurement_columns(marks)[1:], cells, strict=True) if cell)
+        print(printable(f"{name}: {'; '.join(named) if reading else OFF_THE_RESULT}"))
 
-        print("mean:", with_progress_bar(region_mean(burst, result, options.mean)).describe(burst.metadata.unit))
-    return 0
+
+def _with_settings(project: projects.Project, settings: Settings) -> projects.Project:
+    """Other settings need other estimates."""
+    return project if settings == project.settings else replace(project, settings=settings, registration=None)
 
 
 def _opened(options: Namespace) -> tuple[projects.Project, Burst]:
@@ -86,9 +138,7 @@ def _opened(options: Namespace) -> tuple[projects.Project, Burst]:
         raise InputError(
             f"{first.name}: its input {changed[0]} has changed since it was saved; --accept-changes runs it anyway"
         )
-    if (settings := settings_from(options, project.settings)) != project.settings:
-        project = projects.Project(project.source, settings, None, project.view)
-    return project, burst
+    return _with_settings(project, settings_from(options, project.settings)), burst
 
 
 def _check_destinations(options: Namespace, wanted: dict[str, Path], burst: Burst, settings: Settings) -> None:

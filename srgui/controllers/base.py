@@ -8,6 +8,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject, QSettings
 
 from srcore.errors import InputError
+from srcore.notebook import Notebook
 from srcore.settings import Settings
 from srgui.session import Session
 from srgui.views.main_window import MainWindow
@@ -61,6 +62,15 @@ class Context(QObject):
             self.window.banner.show_error(error)
             settings = self.session.settings
         self.session.change(settings, settled)
+
+    def annotate(self, make: Callable[[], Notebook], settled: bool = True) -> None:
+        """The same for the notebook."""
+        try:
+            notebook = make()
+        except InputError as error:
+            self.window.banner.show_error(error)
+            notebook = self.session.notebook
+        self.session.annotate(notebook, settled)
 
     @property
     def folder(self) -> Path:

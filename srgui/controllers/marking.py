@@ -9,6 +9,7 @@ from srcore.errors import InputError
 from srcore.geometry import Box, Point
 from srcore.settings import Nudge, Stroke
 from srgui.controllers.base import Context
+from srgui.controllers.teaching import PatchController
 from srgui.controllers.viewing import ViewController
 from srgui.engine import Engine
 from srgui.layers import Placement
@@ -17,10 +18,12 @@ from srgui.layers import Placement
 class MarkingController:
     """Turns drags into settings, and settings into overlays."""
 
-    def __init__(self, context: Context, viewing: ViewController) -> None:
+    def __init__(self, context: Context, viewing: ViewController, teaching: PatchController) -> None:
         self.context = context
         self.session = context.session
         self.viewing = viewing
+        self.teaching = teaching
+        teaching.estimated.connect(self._show)
         self.viewer = context.window.viewer
         self.overlays = context.window.viewer.overlays
         controls = context.window.controls
@@ -50,7 +53,7 @@ class MarkingController:
 
     def _change(self, **changes: Any) -> None:
         self._shown = None  # If the change is refused, what was dragged must go back.
-        self.context.edit(lambda: replace(self.session.pinned(), **changes))
+        self.context.edit(lambda: replace(self.session.with_fixed_reference(), **changes))
 
     def _show(self) -> None:
         session = self.session
@@ -58,10 +61,11 @@ class MarkingController:
         on_frame = bool(session.loaded) and self.viewer.mode == "frame"
         free = on_frame and not self.viewer.tool
         boxes = [self.session.moved(patch, 1) for patch in session.patches] if free else []
-        if (state := (boxes, free, on_frame, settings, session.frame, session.registration)) == self._shown:
+        labels = [self.teaching.label(patch) for patch in session.patches] if free else []
+        if (state := (boxes, labels, free, on_frame, settings, session.frame, session.registration)) == self._shown:
             return
         self._shown = state
-        self.overlays.show_patches(boxes, [], automatic=not settings.patches)
+        self.overlays.show_patches(boxes, [], labels, automatic=not settings.patches)
         region = self.session.moved(settings.region, 1) if free and settings.region else None
         self.overlays.show_region(
             region, self.session.moved_points(settings.corners, 1) if free and settings.corners else None
@@ -78,7 +82,7 @@ class MarkingController:
                 except InputError:  # The view says so already.
                     return []
 
-            self._lane.call(flat, lambda found: self.overlays.show_patches(boxes, found, automatic=False))
+            self._lane.call(flat, lambda found: self.overlays.show_patches(boxes, found, labels, automatic=False))
 
     def _replace_patch(self, n: int, box: Box | None) -> None:
         patches = self.session.patches
@@ -119,7 +123,7 @@ class MarkingController:
             if finished:
                 self._path = []
                 self.context.edit(lambda: replace(settings, strokes=(*settings.strokes, stroke)))
-        elif self.viewer.tool == "nudge" and k != self.session.reference:
+        elif self.viewer.tool == "nudge" and k != self.session.reference and start != now:
             before = next((n for n in settings.nudges if n.frame == k), Nudge(k, 0, 0))
             nudge = Nudge(k, round(before.dx + now[0] - start[0], 1), round(before.dy + now[1] - start[1], 1))
             self.viewing.nudge = None if finished else (nudge.dx, nudge.dy)

@@ -2,25 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from srcore.burst import Burst
 from srcore.errors import ChoiceNeeded
 from srcore.io.formats import READABLE_SUFFIXES, format_of
 from srcore.io.listing import burst_name, list_files
 from srcore.io.pages import BAYER_PATTERNS
 from srcore.io.project import files as projects
+from srcore.io.saved_truth import saved_truth
 from srcore.io.simulations import read_scene
 from srcore.io.source import Source, channel_count, open_burst
 from srcore.io.video import VideoInfo, is_video, probe_video, timed_frame_at
 from srcore.jobs import Job, Progress
 from srcore.lab import Parameter
+from srcore.sample_scene import HEIGHT, WIDTH, draw_paper_scene
 from srcore.settings import Settings
-from srcore.simulate import CAMERA_HELP, CAMERA_RANGES, Camera, sample, simulate
+from srcore.simulate import CAMERA_HELP, CAMERA_RANGES, Camera, Simulation, sample, simulate
+from srcore.truth import Truth
 from srgui.controllers.base import Context
 from srgui.controllers.running import RunController
 from srgui.controllers.saving import SaveController
@@ -33,6 +35,7 @@ _SHORT_CLIP_FRAMES = 300
 _SHORT_CLIP_PIXELS = 300_000_000
 _LARGE_FRAME_PIXELS = 500_000
 _RECENT = 8
+_PAPER_NOISE = 0.005  # of the scene's range
 
 
 class OpenController:
@@ -51,7 +54,8 @@ class OpenController:
         context.bind(
             "open_folder", lambda: ask_folder(window, "Open a folder", context.folder, lambda path: self.open([path]))
         )
-        context.bind("sample", lambda: saving.unless_unsaved(lambda: self._load(_simulated(None, Camera(), 0))))
+        context.bind("sample", lambda: saving.unless_unsaved(lambda: self._load(_sample())))
+        context.bind("paper_sample", lambda: saving.unless_unsaved(self.open_paper_sample))
         context.bind("simulate", self._ask_camera)
         for name in ("masks", "dark", "flat"):
             context.bind(name, partial(self._ask_correction, name))
@@ -73,7 +77,7 @@ class OpenController:
         if len(paths) == 1:
             self.context.preferences.setValue("recent", list(dict.fromkeys([str(paths[0]), *self._recent]))[:_RECENT])
         if paths[0].suffix.lower() == projects.SUFFIX:
-            self.lane.start(projects.open_project(paths[0]), lambda opened: self._restore(paths[0], *opened))
+            self.lane.start(_from_project(paths[0]), lambda opened: self._restore(paths[0], *opened))
         else:
             self.lane.call(lambda: _what_to_ask(paths), lambda found: self._choose(paths, *found))
 
@@ -112,6 +116,15 @@ class OpenController:
     def _load(self, job: Job[Loaded]) -> None:
         self.lane.start(job, self.context.session.load)
 
+    def open_paper_sample(self, then: Callable[[], object] = lambda: None) -> None:
+        """With the Paper preset. `then` runs once it is loaded."""
+
+        def arrived(loaded: Loaded) -> None:
+            self.context.session.load(loaded)
+            then()
+
+        self.lane.start(_paper_sample(), arrived)
+
     def _load_files(self, source: Source, is_correction: bool = False) -> None:
         session = self.context.session
 
@@ -140,9 +153,9 @@ class OpenController:
         if notes := self.context.session.burst.notes:
             self.context.window.banner.show_message("\n".join(f"Note: {note}." for note in notes))
 
-    def _restore(self, path: Path, project: projects.Project, burst: Burst, changed: list[str]) -> None:
+    def _restore(self, path: Path, project: projects.Project, loaded: Loaded, changed: list[str]) -> None:
         session = self.context.session
-        session.load(Loaded(path.stem, burst, project.source, settings=project.settings))
+        session.load(loaded, project.notebook, project.pins)
         session.mark_saved(path)
         self.saving.restore_view(project.view)
         if changed:
@@ -151,8 +164,11 @@ class OpenController:
                 f"These inputs have changed since the project was saved: {names}. Run it again."
             )
         if project.registration:
+            session.trace = project.trace
             session.set_registration(project.registration, project.settings)
-            self.running.reconstruct(as_saved=True)
+            pinned = dict(enumerate(session.pins)).get(project.view.get("pin", -1))
+            is_that_run = pinned and pinned.pin.registration and pinned.pin.settings == project.settings
+            self.running.reconstruct(as_saved=True, pinned=pinned if is_that_run else None)
 
     def _ask_correction(self, name: str) -> None:
         loaded = self.context.session.loaded
@@ -212,13 +228,34 @@ def _from_files(source: Source) -> Job[Loaded | ChoiceNeeded]:
     name = burst_name(source.paths[0] if len(source.paths) == 1 else source.paths[0].parent)
     # Large frames seldom hold three times their pixels' detail.
     usual = Settings(zoom=2.0 if burst.shape[0] * burst.shape[1] > _LARGE_FRAME_PIXELS else 3.0)
-    return Loaded(name, burst, source, settings=usual)
+    return Loaded(name, burst, source, settings=usual, truth=saved_truth(source, burst))
+
+
+def _from_project(path: Path) -> Job[tuple[projects.Project, Loaded, list[str]]]:
+    project, burst, changed = yield from projects.open_project(path)
+    truth = None if changed else saved_truth(project.source, burst)
+    return project, Loaded(path.stem, burst, project.source, settings=project.settings, truth=truth), changed
 
 
 def _simulated(scene: Path | None, camera: Camera, seed: int) -> Job[Loaded]:
     simulation = simulate((yield from read_scene(scene)), camera, seed) if scene else sample(camera, seed)
-    for k in range(camera.frames):
-        yield Progress("Simulating", k, camera.frames)
-        simulation.burst.read(k)
-    settings = Settings(zoom=camera.zoom, reference=0)
-    return Loaded(scene.stem if scene else "sample", simulation.burst, simulation=simulation, settings=settings)
+    return (yield from _photographed(scene.stem if scene else "sample", simulation))
+
+
+def _sample() -> Job[Loaded]:
+    return replace((yield from _simulated(None, Camera(), 0)), is_sample=True)
+
+
+def _paper_sample() -> Job[Loaded]:
+    camera = Camera(noise=_PAPER_NOISE, shape=(int(HEIGHT / Camera.zoom), int(WIDTH / Camera.zoom)))
+    loaded = yield from _photographed("paper sample", simulate(draw_paper_scene(), camera))
+    return replace(loaded, settings=loaded.settings.with_preset("paper"))
+
+
+def _photographed(name: str, simulation: Simulation) -> Job[Loaded]:
+    burst = simulation.burst
+    for k in range(len(burst)):
+        yield Progress("Simulating", k, len(burst))
+        burst.read(k)
+    settings = Settings(zoom=simulation.camera.zoom, reference=0)
+    return Loaded(name, burst, simulation=simulation, settings=settings, truth=Truth.of(simulation))

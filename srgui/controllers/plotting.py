@@ -1,4 +1,4 @@
-"""The panels under the picture, and the tools that measure."""
+"""The panels that show the estimates: their plots, the evidence, the samples' positions and the table."""
 
 from __future__ import annotations
 
@@ -9,9 +9,7 @@ import numpy as np
 from PySide6.QtCore import QTimer
 
 from srcore.burst import clock_time
-from srcore.estimates import FrameEstimate, Hyperparameters, Registration
-from srcore.geometry import Box, Point
-from srcore.results import Measurement
+from srcore.estimates import Registration
 from srcore.trace import Snapshot
 from srgui.controllers.base import Context
 from srgui.controllers.running import RunController
@@ -31,7 +29,7 @@ class PlotController:
         window = self.window
         session = self.session
         self._exploring = context.lane(shown=True)
-        self._measuring = context.lane(shown=True)
+        self._tabulated: Registration | None = None
         self._lane = context.lane()
         self._explored: object = None
         # Iterations can come faster than the plots can be drawn.
@@ -42,15 +40,14 @@ class PlotController:
         session.on("estimates", "frame", "result", call=self._schedule)
         session.on("burst", call=self._new_burst)
         running.began.connect(window.convergence.begin)
-        window.panels.currentChanged.connect(lambda _: self._schedule())
+        running.scored.connect(self._schedule)
+        window.panel_shown.connect(self._schedule)
         window.convergence.frame_clicked.connect(session.select)
-        window.table.clicked.connect(lambda index: session.select(index.row()))
+        window.table.row_clicked.connect(session.select)
         window.explorer.name.on_chosen(lambda _: self._show())
         window.explorer.chosen.connect(
             lambda name, value: context.edit(lambda: replace(session.settings, **{name: value}))
         )
-        window.viewer.canvas.view.dragged.connect(self._dragged)
-        window.viewer.tool_changed.connect(lambda: window.viewer.overlays.sketch([]))
 
     def _schedule(self) -> None:
         self._is_due = True
@@ -73,30 +70,22 @@ class PlotController:
         return self._timer.isActive()
 
     def _new_burst(self) -> None:
-        for lane in (self._exploring, self._measuring, self._lane):
+        for lane in (self._exploring, self._lane):
             lane.stop()
         self.window.explorer.show_curve(None)
-        self.window.measurements.clear()
-        self.window.viewer.overlays.sketch([])
+        self._drawing = iter(())
 
     def _show(self) -> None:
         window = self.window
         session = self.session
-        panel = self.window.panels.currentWidget()
+        panel = window.panels.currentWidget() if window.panels.isVisible() else None
         known = session.estimates
         if panel is window.convergence:
             self._drawing = window.convergence.drawing(session.trace, known, session.frame, self._truth())
         elif panel is window.explorer:
             self._explore()
         elif panel is window.table:
-            times = session.burst.times if session.loaded else ()
-            columns = ("frame", *["time"] * bool(times), *_COLUMNS)
-
-            def row(k: int) -> tuple[object, ...]:
-                return (k, *map(clock_time, times[k : k + 1]), *_row(known, k)) if known else ()
-
-            window.table.show_rows(columns, len(known.frames) if known else 0, row)
-            window.table.selectRow(session.frame)
+            self._show_table(known)
         elif panel is window.phases and (done := session.registration):
             centre = window.viewer.canvas.visible(Placement(session.burst.shape)).centre
             k = session.frame
@@ -110,13 +99,26 @@ class PlotController:
     def _truth(self) -> Snapshot | None:
         loaded = self.session.loaded
         known = self.session.estimates
-        if not (loaded and loaded.simulation and known):
-            return None
-        simulation = loaded.simulation
-        back = np.linalg.inv(simulation.matrices[known.reference])
-        frames = tuple(FrameEstimate(back @ matrix) for matrix in simulation.matrices)
-        values = Hyperparameters(psf_width=simulation.psf_width * known.zoom / simulation.camera.zoom)
-        return Snapshot.of("", replace(known, frames=frames, values=values))
+        return Snapshot.of("", loaded.truth.estimates_like(known)) if loaded and loaded.truth and known else None
+
+    def _show_table(self, known: Registration | None) -> None:
+        table = self.window.table
+        times = self.session.burst.times if self.session.loaded else ()
+        columns = ("frame", *["time"] * bool(times), *_COLUMNS)
+
+        def rows() -> list[tuple[object, ...]]:
+            frames = range(len(known.frames)) if known else ()
+            return [(k, *map(clock_time, times[k : k + 1]), *_row(known, k)) for k in frames if known]
+
+        def show(found: list[tuple[object, ...]]) -> None:
+            self._tabulated = known
+            table.show_rows(columns, found)
+            table.select(self.session.frame)
+
+        if known is self._tabulated:
+            table.select(self.session.frame)
+        else:
+            self._lane.call(rows, show)
 
     def _explore(self) -> None:
         burst = self.session.burst
@@ -128,39 +130,6 @@ class PlotController:
                 lambda engine: engine.evidence_curve(burst, result.settings, result.registration, name),
             )
             self._exploring.start(job, self.window.explorer.show_curve)
-
-    def _dragged(self, start: Point, now: Point, finished: bool) -> None:
-        window = self.window
-        result = self.session.result
-        tool = self.window.viewer.tool
-        if tool not in ("mean", "line") or not result:
-            return
-        burst = self.session.burst
-        placement = Placement.of(result.grid)
-        box = placement.box_between(start, now)
-        unit = burst.metadata.unit
-        x, y, width, height = placement.rectangle(box)
-        outline = [(x, y), (x + width, y), (x + width, y + height), (x, y + height), (x, y)]
-        window.viewer.overlays.sketch(outline if tool == "mean" else [start, now])
-        if not finished:
-            return
-        window.panels.setCurrentWidget(window.measurements)
-        if tool == "mean":
-            job = engine_job(lambda engine: engine.region_mean(burst, result, box))
-            self._measuring.start(job, lambda found: self._show_mean(box, found, unit))
-        else:
-            ends = placement.pixel_at(start), placement.pixel_at(now)
-            self._measuring.call(
-                lambda: Engine().line_profile(result, *ends),
-                lambda found: window.measurements.show_profile(found, unit),
-            )
-
-    def _show_mean(self, box: Box, found: Measurement, unit: str) -> None:
-        lines = found.describe(unit).replace(", ", "\n")
-        self.window.measurements.text.setText(
-            f"Mean of {box.width}×{box.height} pixels at ({box.x}, {box.y}):\n{lines}\n"
-            "± is one standard deviation. It leaves out the camera's own calibration."
-        )
 
 
 def _row(known: Registration, k: int) -> tuple[object, ...]:

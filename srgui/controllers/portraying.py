@@ -50,7 +50,7 @@ class CameraController:
         k = session.frame
 
         def show(portrait: CameraPortrait) -> None:
-            self.panel.show_portrait(portrait, camera_facts(known, brief=True), burst.metadata.unit)
+            self.panel.show_portrait(portrait, camera_facts(known, brief=True), session.units.unit)
             if self._is_due:
                 self._show()
 

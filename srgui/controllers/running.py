@@ -18,6 +18,7 @@ from srcore.trace import Trace
 from srgui.controllers.base import Context
 from srgui.engine import Engine, engine_job
 from srgui.layers import Placement
+from srgui.session import Pinned
 
 _PREVIEW_SIDE = 256
 _EAGER_PIXELS = 4_000_000  # larger results get their error map only when it is asked for
@@ -28,6 +29,7 @@ class RunController(QObject):
 
     began = Signal(object)
     draft_changed = Signal()
+    scored = Signal()
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
@@ -37,6 +39,8 @@ class RunController(QObject):
         self._warming = context.lane()
         self._previewing = context.lane()
         self._looking = context.lane()
+        self._scoring = context.lane()
+        self._unscored: tuple[Settings, Trace] | None = None
         self.draft: tuple[Settings, Box, Array] | None = None
         self._has_run = False
         self._preview_is_due = False
@@ -60,10 +64,12 @@ class RunController(QObject):
         self._warming.start(engine_job(lambda engine: engine.warm_up()), ready)
 
     def _new_burst(self) -> None:
-        for lane in (self.lane, self._previewing):
+        for lane in (self.lane, self._previewing, self._scoring):
             lane.stop()
+        self._unscored = None
         self.draft = None
         self._has_run = False
+        self.context.window.status.show_idle()
         self._acted_on = self.session.settings
         self.began.emit(Trace())
         self._look()
@@ -135,8 +141,29 @@ class RunController(QObject):
         self.draft = draft
         self.draft_changed.emit()
 
-    def run(self, start: Registration | None = None) -> None:
-        """Register, from earlier estimates if there are any, and then reconstruct."""
+    def restore(self, pinned: Pinned) -> None:
+        """Go back to a pinned run, computing only what it lacks."""
+        session = self.session
+        pin = pinned.pin
+        for lane in (self.lane, self._previewing, self._looking):
+            lane.stop()
+        self.draft = None
+        self._has_run = True
+        self._acted_on = pin.settings
+        session.change(pin.settings, notebook=replace(session.notebook, cut=pin.cut))
+        if not pin.registration:
+            self.run(pinned=pinned)
+            return
+        self.began.emit(session.trace)
+        session.trace = pinned.trace
+        session.set_registration(pin.registration, pin.settings)
+        if pinned.result:
+            self._arrived(pinned.result, is_new=True)
+        else:
+            self.reconstruct(pinned=pinned)
+
+    def run(self, start: Registration | None = None, pinned: Pinned | None = None) -> None:
+        """Register, from earlier estimates if there are any, and then reconstruct. `pinned` gets the result too."""
         session = self.session
         burst = session.burst
         settings = session.settings
@@ -153,13 +180,14 @@ class RunController(QObject):
                 session.show_estimates(progress.registration)
 
         def registered(registration: Registration) -> None:
+            self._unscored = settings, session.trace
             session.set_registration(registration, settings)
-            self.reconstruct()
+            self.reconstruct(pinned=pinned)
 
         self._has_run = True
         self.lane.start(engine_job(lambda engine: engine.register(burst, settings, start)), registered, record)
 
-    def reconstruct(self, as_saved: bool = False) -> None:
+    def reconstruct(self, as_saved: bool = False, pinned: Pinned | None = None) -> None:
         """From the session's registration. A result that is `as_saved` leaves nothing unsaved."""
         session = self.session
         viewer = self.context.window.viewer
@@ -171,8 +199,6 @@ class RunController(QObject):
         self._has_run = True
         if not session.result and not as_saved and viewer.tab == "Frame":
             viewer.show_tab("Compare")
-            if settings.region or settings.corners:
-                viewer.canvas.fit(Placement.of(settings.grid(burst.shape)))
 
         # The window's own copy, written on this thread only.
         tiles = np.zeros(settings.grid(burst.shape).shape + ((3,) if burst.colour else ()), np.float32)
@@ -183,19 +209,47 @@ class RunController(QObject):
                 self._show_draft((settings, Box.of(tiles.shape), tiles))
 
         def done(result: Result) -> None:
-            self._previewing.stop()
-            self.draft = None
-            session.set_result(result, is_new=not as_saved)
-            self.lane.start(engine_job(lambda engine: engine.assess(burst, result)), judged)
+            if pinned:
+                session.complete(pinned, result)
+            self._arrived(result, is_new=not as_saved)
+
+        job = engine_job(lambda engine: engine.reconstruct(burst, settings, registration, first=first))
+        self.lane.start(job, done, tile)
+
+    def _arrived(self, result: Result, is_new: bool) -> None:
+        """Show a result, and add the verdict and the error map that it lacks."""
+        session = self.session
+        burst = session.burst
 
         def judged(verdict: Verdict | None) -> None:
             assert session.result
             session.set_result(replace(session.result, verdict=verdict), is_new=False)
-            if session.result.image.shape[0] * session.result.image.shape[1] <= _EAGER_PIXELS:
+            if result.image.shape[0] * result.image.shape[1] <= _EAGER_PIXELS:
                 self.find_errors()
+            self._score_iterations()
 
-        job = engine_job(lambda engine: engine.reconstruct(burst, settings, registration, first=first))
-        self.lane.start(job, done, tile)
+        self._previewing.stop()
+        self.draft = None
+        session.set_result(result, is_new)
+        if result.verdict:
+            judged(result.verdict)
+        else:
+            self.lane.start(engine_job(lambda engine: engine.assess(burst, result)), judged)
+
+    def _score_iterations(self) -> None:
+        """This waits for the result, which matters more."""
+        if not self._unscored:
+            return
+        settings, trace = self._unscored
+        self._unscored = None
+        burst = self.session.burst
+        shots = Trace(trace)
+
+        def show(heights: list[float | None]) -> None:
+            trace.score(heights)
+            self.scored.emit()
+
+        self._scoring.start(engine_job(lambda engine: engine.final_heights(burst, settings, shots)), show)
 
     def find_errors(self) -> None:
         """Add the error map to the result, unless other work is under way."""

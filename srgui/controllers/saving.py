@@ -9,8 +9,10 @@ from typing import Any
 
 from PySide6.QtWidgets import QApplication, QMessageBox
 
+from srcore.geometry import Array
 from srcore.io.atomic import check_suffix
 from srcore.io.project import files as projects
+from srcore.io.setting_files import check_not_named
 from srcore.io.simulations import save_simulation
 from srcore.io.source import Source, open_burst
 from srcore.io.writers.pictures import suggested_suffix
@@ -22,7 +24,8 @@ from srcore.results import Result
 from srcore.trace import Trace
 from srgui.cli.options import equivalent_command
 from srgui.controllers.base import Context
-from srgui.controllers.running import RunController
+from srgui.controllers.comparing import USUAL_SIDES
+from srgui.controllers.viewing import ViewController
 from srgui.engine import Engine
 from srgui.session import Loaded
 from srgui.views.dialogs import Form, ask_destination
@@ -33,18 +36,19 @@ _Button = QMessageBox.StandardButton
 class SaveController:
     """Writes in the background, and guards unsaved work."""
 
-    def __init__(self, context: Context, running: RunController) -> None:
+    def __init__(self, context: Context, viewing: ViewController) -> None:
         self.context = context
         self.session = context.session
-        self.running = running
+        self.viewing = viewing
+        self._written: tuple[Array | None, dict[Path, str]] = (None, {})
         self._lanes = [context.lane(shown=True)]
         self._simulated_sources: dict[Loaded, Source] = {}
         context.bind("save", self.save)
         context.bind("save_as", lambda: self.save(ask=True))
         context.bind("copy_command", self._copy_command)
         context.bind("export_depth", self._ask_depth)
-        for name in OUTPUTS:
-            context.bind(f"export_{name}", partial(self._ask_export, name))
+        for name in OUTPUTS.keys() - {"as_seen"}:  # That one is drawn from the canvas.
+            context.bind(f"export_{name}", partial(self.ask_export, name))
 
     def start(self, job: Job[Any], then: Callable[[Any], object]) -> None:
         """One write never replaces another."""
@@ -58,9 +62,11 @@ class SaveController:
         return any(lane.is_busy for lane in self._lanes)
 
     def unless_unsaved(self, then: Callable[[], object]) -> None:
-        """Ask first if there is work to lose. The sample can always be made again."""
-        loaded = self.session.loaded
-        if not (loaded and self.session.unsaved and (loaded.source or self.session.project_path)):
+        """Ask first if there is work to lose. A simulation can be made again, but not what was added to it."""
+        session = self.session
+        loaded = session.loaded
+        has_additions = session.pins or session.notebook.marks or session.notebook.notes
+        if not (loaded and session.unsaved and (loaded.source or session.project_path or has_additions)):
             then()
             return
         box = QMessageBox(
@@ -103,10 +109,21 @@ class SaveController:
         view = {
             "tab": viewer.tab,
             "frame": session.frame,
-            "colours": viewer.colours.currentData(),
-            "range": viewer.canvas.view.viewRange(),
-        }
+            "mode": viewer.mode,
+            "sides": [_stored_side(key, [each.key for each in session.pins]) for key in self.viewing.comparing.keys],
+            "panel": self.context.window.panels.currentIndex(),
+            "only_in_view": self.context.window.look.only_in_view.isChecked(),
+        } | ({} if viewer.canvas.is_fitted else {"range": viewer.canvas.view.viewRange()})
+        notebook = session.notebook
+        pins = tuple(each.pin for each in session.pins)
+        trace = Trace(session.trace if registration else ())
+        if registration and session.shown_pin:
+            view["pin"] = session.pins.index(session.shown_pin)
 
+        def work() -> tuple[object, ...]:
+            return session.settings, session.notebook, [(each.key, each.pin.name) for each in session.pins]
+
+        saved_work = work()
         assert loaded
         known = loaded.source or self._simulated_sources.get(loaded)
 
@@ -117,7 +134,8 @@ class SaveController:
                 assert loaded.simulation
                 source = Source(tuple((yield from save_simulation(_unused_folder(path), loaded.simulation))))
             burst = loaded.burst if loaded.source else (yield from open_burst(source))
-            yield from projects.save_project(path, projects.Project(source, settings, registration, view), burst)
+            project = projects.Project(source, settings, registration, view, notebook=notebook, pins=pins, trace=trace)
+            yield from projects.save_project(path, project, burst)
             return source
 
         def saved(source: Source) -> None:
@@ -125,7 +143,7 @@ class SaveController:
                 self._simulated_sources = {loaded: source}
             if session.loaded is loaded:
                 session.project_path = path
-                if session.settings == settings:
+                if work() == saved_work:
                     session.mark_saved()
             self.context.window.status.show_idle(f"Saved {path.name}")
             then()
@@ -136,11 +154,12 @@ class SaveController:
         """From what `save_to` stored."""
         viewer = self.context.window.viewer
         self.session.select(view.get("frame", 0))
-        viewer.show_tab(view.get("tab", "Result"))
-        viewer.colours.show_value(view.get("colours", "grey"))
-        viewer.canvas.set_colour_map(view.get("colours", "grey"))
+        self.viewing.comparing.choose(*view.get("sides", USUAL_SIDES))
+        viewer.show_tab(view.get("tab", "Result"), view.get("mode"))
+        self.context.window.panels.setCurrentIndex(view.get("panel", 0))
+        self.context.window.look.only_in_view.setChecked(view.get("only_in_view", False))
         if "range" in view:
-            viewer.canvas.view.setRange(xRange=view["range"][0], yRange=view["range"][1], padding=0)
+            self.viewing.keep_range(*view["range"])
 
     def _copy_command(self) -> None:
         loaded = self.session.loaded
@@ -152,10 +171,11 @@ class SaveController:
         fields = {"depth": {"8 bits": "8", "16 bits": "16", "Float, in the input's units": "float"}}
         text = "Export alone writes PNG as deep as the frames, and TIFF as float."
         Form(self.context.window, "Export the picture", text, fields, "Choose a file…").ask(
-            lambda answers: self._ask_export("output", answers["depth"])
+            lambda answers: self.ask_export("output", answers["depth"])
         )
 
-    def _ask_export(self, name: str, depth: Depth | None = None) -> None:
+    def ask_export(self, name: str, depth: Depth | None = None, write: Callable[[Path], object] | None = None) -> None:
+        """For a file name, and then export one of OUTPUTS, or call `write` instead."""
         output = OUTPUTS[name]
         start = self.suggestion("-sr" if name == "output" else "-" + name.replace("_", "-"))
         suffixes = [
@@ -163,7 +183,7 @@ class SaveController:
             for s in output.suffixes
             if s not in (".tiff", ".jpeg", ".fit") and not (depth == "float" and s in (".png", ".jpg"))
         ]
-        is_measured = name != "side_by_side" and depth != "8"
+        is_measured = name not in ("side_by_side", "as_seen") and depth != "8"
         usual = suggested_suffix(self.session.burst) if is_measured else ".png"
         suffixes.sort(key=lambda suffix: suffix != usual)
         ask_destination(
@@ -171,7 +191,7 @@ class SaveController:
             f"Export: {output.title.lower()}",
             start,
             suffixes,
-            lambda path: self.export(name, path, depth),
+            write or (lambda path: self.export(name, path, depth)),
         )
 
     def export(self, name: str, path: Path, depth: Depth | None = None) -> None:
@@ -181,7 +201,10 @@ class SaveController:
         burst = session.burst
         shown = session.result
         trace = Trace(session.trace)  # A copy, since a run may add to it meanwhile.
+        notebook = session.notebook
         assert shown
+        image, hashes = self._written
+        earlier = tuple((file.name, digest) for file, digest in hashes.items() if image is shown.image and file != path)
 
         def job(result: Result) -> Job[None]:
             output.check(path, burst, result.settings, depth)
@@ -189,17 +212,34 @@ class SaveController:
                 output.needs_uncertainty or (name == "html" and result.settings.removes_blur)
             ):
                 result = yield from Engine().with_uncertainty(burst, result)
-            yield from in_background(
-                f"Writing {path.name}", lambda: output.write(path, Run(burst, result, trace, depth))
-            )
+            run = Run(burst, result, trace, depth, notebook, earlier)
+            yield from in_background(f"Writing {path.name}", lambda: output.write(path, run))
 
-        def written(_: None) -> None:
+        unused = len(burst) - len(shown.registration.used) if name == "aligned" else 0
+        self.write(path, job(shown), f", without the {unused} frames that were not used" if unused else "")
+
+    def write(self, path: Path, job: Job[None], remark: str = "") -> None:
+        """Run a job that writes a file from the present result. The report will give that file's hash."""
+        image = self.session.result.image if self.session.result else None
+        kept = [each.pin.settings for each in self.session.pins]
+
+        def hashed() -> Job[str]:
+            for settings in kept:
+                check_not_named(path, settings)
+            yield from job
+            return (yield from in_background(f"Writing {path.name}", lambda: projects.sha256(path)))
+
+        def written(digest: str) -> None:
+            self._written = image, (self._written[1] if self._written[0] is image else {}) | {path: digest}
             self.context.preferences.setValue("folder", str(path.parent))
-            unused = len(burst) - len(shown.registration.used) if name == "aligned" else 0
-            left_out = f", without the {unused} frames that were not used" if unused else ""
-            self.context.window.status.show_idle(f"Wrote {path.name}{left_out}")
+            self.context.window.status.show_idle(f"Wrote {path.name}{remark}")
 
-        self.start(job(shown), written)
+        self.start(hashed(), written)
+
+
+def _stored_side(key: str, pins: list[str]) -> str:
+    """When a project is opened, its pins are numbered afresh."""
+    return f"pin {pins.index(key) + 1}" if key in pins else key
 
 
 def _unused_folder(project: Path) -> Path:

@@ -6,17 +6,19 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from srcore.burst import Burst
-from srcore.estimates import Hyperparameters, spread
+from srcore.estimates import Hyperparameters, Registration, spread
 from srcore.geometry import Array
 from srcore.io.potentials import SUFFIX
 from srcore.jobs import Job, Progress
 from srcore.lab import EXPERIMENTS
 from srcore.reports.outputs import OUTPUTS
+from srcore.settings import Settings
 from srgui import pictures
 from srgui.controllers.base import Context
 from srgui.layers import Layer
 from srgui.views.dialogs import ask_files
 from srgui.views.frames import THUMBNAIL
+from srgui.views.widgets import silenced
 
 _UNKNOWN = Hyperparameters(0.04, 1.5, 0.01, 2.0)
 _MOST_THUMBNAILS = 1000
@@ -36,6 +38,15 @@ def _thumbnails(burst: Burst) -> Job[None]:
             yield _Thumbnail("Thumbnails", k, len(burst), pictures.thumbnail(layer, THUMBNAIL))
 
 
+def _what_holds_r(settings: Settings, known: Registration | None) -> str:
+    """Why r is not learned although it is on Auto; nothing if it is."""
+    if settings.prior_length is not None or not known or known.errors.prior_length or not settings.removes_blur:
+        return ""
+    if settings.psf_width is None:
+        return "Held: r and γ blur alike. Fix γ to learn r."
+    return "Held: shake hides r." if known.is_shaken else ""
+
+
 class SettingsController:
     """Keeps the controls and the session's settings in step."""
 
@@ -50,12 +61,13 @@ class SettingsController:
         session.on("burst", call=self._new_burst)
         session.on("settings", "estimates", call=self._show_settings)
         session.on("burst", "saved", "result", call=self._show_commands)
-        session.on("frame", call=lambda: frames.show_selected(session.frame))
+        session.on("frame", call=self._show_frame)
+        self.window.viewer.scrubber.valueChanged.connect(session.select)
         controls.changed.connect(self._change)
         self.window.camera.changed.connect(self._change)
-        controls.preset.on_chosen(lambda name: context.edit(lambda: session.settings.with_preset(name)))
         frames.selected.connect(session.select)
-        frames.ticked.connect(lambda k, wanted: context.edit(lambda: session.including(k, wanted)))
+        frames.ticked.connect(lambda chosen, wanted: context.edit(lambda: session.including(chosen, wanted)))
+        frames.only_these.triggered.connect(lambda: context.edit(lambda: session.including_only(frames.selection)))
         frames.make_reference.clicked.connect(lambda: context.edit(session.with_selected_reference))
         frames.auto_reference.clicked.connect(lambda: self._change({"reference": None}, True))
         context.bind("undo", session.undo)
@@ -84,6 +96,8 @@ class SettingsController:
         burst = self.session.burst
         frames = self.window.frames
         frames.show_frames(burst.labels, burst.times, burst.shape)
+        with silenced(self.window.viewer.scrubber):
+            self.window.viewer.scrubber.setMaximum(len(burst) - 1)
 
         def show(progress: Progress) -> None:
             if isinstance(progress, _Thumbnail):
@@ -91,12 +105,17 @@ class SettingsController:
 
         self._lane.start(_thumbnails(burst), lambda _: None, show)
 
+    def _show_frame(self) -> None:
+        self.window.frames.show_selected(self.session.frame)
+        self.window.viewer.scrubber.setValue(self.session.frame)
+
     def _show_settings(self) -> None:
         session = self.session
         settings = self.session.settings
         size = "{1}×{0}".format(*settings.grid(session.burst.shape).shape) if session.loaded else ""
         learned = session.estimates.at(settings).values if session.estimates else _UNKNOWN
         self.window.controls.show_settings(settings, learned, size)
+        self.window.controls.knobs["prior_length"].show_hint(_what_holds_r(settings, session.registration))
         self.window.frames.show_state(settings, session.estimates, session.reference)
 
     def _show_commands(self) -> None:
@@ -104,15 +123,24 @@ class SettingsController:
         loaded = self.session.loaded
         needs_frames = [f"lab_{name}" for name, experiment in EXPERIMENTS.items() if experiment.needs == "frames"]
         for names, enabled in (
-            (["run", "save", "save_as", "fit", "zoom_in", "zoom_out", *needs_frames], loaded),
+            (["run", "save", "save_as", "fit", "actual_size", "zoom_in", "zoom_out", *needs_frames], loaded),
             (["copy_command", "masks", "dark", "flat", "bayer"], loaded and loaded.source),
             (["export_depth", *(f"export_{name}" for name in OUTPUTS)], session.result),
+            (["pin"], session.result),
+            (["export_as_seen", "copy_picture"], loaded),
+            (["export_measurements"], session.result and session.notebook.marks),
             (["undo"], session.can_undo),
             (["redo"], session.can_redo),
         ):
             for name in names:
                 self.window.commands[name].setEnabled(bool(enabled))
-        for part in (self.window.controls, self.window.camera, self.window.frames, self.window.panels):
+        for part in (
+            self.window.controls,
+            self.window.camera,
+            self.window.look,
+            self.window.frames,
+            self.window.panels,
+        ):
             part.setEnabled(bool(loaded))
         name = session.project_path.stem if session.project_path else loaded.name if loaded else ""
         self.window.setWindowTitle(f"{name}{'*' * session.unsaved} – srgui" if name else "srgui")

@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QSizePolicy, QWidget
 from srcore.diagnoses import CameraPortrait
 from srcore.estimates import Registration
 from srcore.reports.camera import learned_parts
-from srcore.reports.wording import title_of
+from srcore.reports.wording import choice_text, title_of
 from srcore.settings import CHOICES, LONGEST_SMEAR, RANGES, Settings
 from srcore.trace import frame_colour
 from srgui.views.plots import plot_in
@@ -100,7 +100,7 @@ class CameraPanel(SidePanel):
         self.facts = plain_label(wrap=True)
         self.parts = {name: _Part(name, *texts) for name, texts in _NUMBERS.items()}
         self.choices = {
-            name: Choice(title_of(name), {value[0].upper() + value[1:]: value for value in CHOICES[name]}, tip)
+            name: Choice(title_of(name), {choice_text(value): value for value in CHOICES[name]}, tip)
             for name, tip in _CHOICES.items()
         }
         self.choose_psf = button("Choose…", "A picture of the whole PSF at the frames' scale, such as a star or a bead")

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from functools import partial
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QFormLayout, QGroupBox, QScrollArea, QToolButton, QWidget
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QLayout, QWidget
+from superqt import QCollapsible
 
 from srcore.estimates import Hyperparameters
+from srcore.reports.wording import choice_text
 from srcore.settings import CHOICES, Settings
 from srgui.views.knob import Knob
-from srgui.views.widgets import Choice, button, column, plain_label, row
+from srgui.views.widgets import Choice, SidePanel, form, plain_label, row, silenced, small_button
 
 _KNOBS = {
     "prior_variance": (
@@ -50,21 +52,10 @@ _CHOICES = {
     "optimiser": ("Optimiser", "How the evidence is maximised"),
     "loss": ("Estimate", "The posterior's mode, or its mean or median by sampling, which is slower"),
 }
-_NAMES = {
-    "map": "Joint MAP",
-    "shift-add": "Shift and add",
-    "edge": "Edge-preserving",
-    "multiscale": "Multi-scale GP",
-    "gp": "GP (the paper's)",
-    "learned": "Learned, from a file…",
-    "box": "Pixel box",
-    "scg": "Scaled CG",
-    "em": "EM",
-}
 PRESET_NAMES = {"Automatic": "automatic", "Paper (Tipping & Bishop 2002)": "paper"}
 
 
-class Controls(QScrollArea):
+class Controls(SidePanel):
     """`changed` carries fields of Settings, and whether the user has let go."""
 
     changed = Signal(dict, bool)
@@ -81,21 +72,24 @@ class Controls(QScrollArea):
             {"Whole frame": "whole", "A region": "region", "Four corners, head-on": "corners"},
             "Only this part is followed and enlarged, so a moving plate works. Drag it on the Frame tab",
         )
-        self.add_patch = button("Add", "Add a patch of your own, where motion, blur and noise are measured")
-        self.auto_patches = button("Auto", "Place the patches automatically")
-        self.refine = QCheckBox("Refine on the whole region")
-        self.refine.setToolTip("Off, only the patches count")
+        self.add_patch = small_button("Add", "Add a patch of your own, where motion, blur and noise are measured")
+        self.auto_patches = small_button("Auto", "Place the patches automatically")
+        self.patches_only = QCheckBox("Patches only")
+        self.patches_only.setToolTip(
+            "<p>The patches alone refine the motion, as in the paper, so it matters where they lie. "
+            "Otherwise the whole region does, and they only measure blur and noise.</p>"
+        )
         self.live = QCheckBox("Live")
         self.live.setChecked(True)
         self.live.setToolTip("Estimate everything again after each change. Turn it off for big jobs")
         self.knobs = {name: Knob(name, *texts) for name, texts in _KNOBS.items()}
         self.choices = {
-            name: Choice(title, {_NAMES.get(value, value.capitalize()): value for value in CHOICES[name]}, tip)
+            name: Choice(title, {choice_text(value): value for value in CHOICES[name]}, tip)
             for name, (title, tip) in _CHOICES.items()
         }
         self._lay_out()
         self.zoom.valueChanged.connect(partial(self._change, "zoom"))
-        self.refine.clicked.connect(lambda checked: self._change("refine", checked))
+        self.patches_only.clicked.connect(lambda checked: self._change("refine", not checked))
         for name, knob in self.knobs.items():
             knob.changed.connect(partial(self._change, name))
         for name, choice in self.choices.items():
@@ -104,58 +98,39 @@ class Controls(QScrollArea):
     def _change(self, name: str, value: object, settled: bool = True) -> None:
         self.changed.emit({name: value}, settled)
 
-    def _group(self, title: str, *rows: tuple[str, QWidget] | QWidget | str) -> QGroupBox:
-        group = QGroupBox(title)
-        form = QFormLayout(group)
-        form.setContentsMargins(6, 4, 6, 4)
-        form.setVerticalSpacing(4)
-        for entry in rows:
-            entry = (_CHOICES[entry][0], self.choices[entry]) if isinstance(entry, str) else entry
-            form.addRow(*entry) if isinstance(entry, tuple) else form.addRow(entry)
-        return group
+    def _rows(self, *names: str) -> list[tuple[str, QWidget]]:
+        return [(_CHOICES[name][0], self.choices[name]) for name in names]
 
     def _lay_out(self) -> None:
-        self.advanced = QToolButton(autoRaise=True, arrowType=Qt.ArrowType.RightArrow)
-        self.advanced.setText("Advanced")
-        self.advanced.setCheckable(True)
-        self.advanced.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-        more = self._group("", "method", "flow", "flow_penalty", "psf_shape", "noise_model", "optimiser", "loss")
-        more.hide()
-        self.advanced.toggled.connect(more.setVisible)
-        self.advanced.toggled.connect(
-            lambda shown: self.advanced.setArrowType(Qt.ArrowType.DownArrow if shown else Qt.ArrowType.RightArrow)
+        self.advanced = QCollapsible("Advanced", collapsedIcon="▶")
+        for layout in self.advanced.findChildren(QLayout):
+            layout.setContentsMargins(0, 0, 0, 0)
+        self.advanced.addWidget(
+            form("", *self._rows("method", "flow", "flow_penalty", "psf_shape", "noise_model", "optimiser", "loss"))
         )
-        panel = column(
+        self.advanced.collapse(animate=False)
+        patches = ("Patches", row(self.add_patch, self.auto_patches, None))
+        self.fill(
             row(self.preset, self.live, grow=self.preset),
-            self._group("Output", ("Zoom", row(self.zoom, self.output_size)), ("Area", self.area)),
-            self._group("Registration", ("Patches", row(self.add_patch, self.auto_patches)), "motion", self.refine),
-            self._group("Model", "prior", *self.knobs.values()),
+            form("Output", ("Zoom", row(self.zoom, self.output_size)), ("Area", self.area)),
+            form("Registration", patches, self.patches_only, *self._rows("motion")),
+            form("Model", *self._rows("prior"), *self.knobs.values()),
             self.advanced,
-            more,
-            None,
         )
-        panel.setContentsMargins(2, 4, 4, 4)
-        for choice in (self.preset, self.area, *self.choices.values()):
-            choice.setMinimumWidth(110)
-        self.setWidget(panel)
-        self.setWidgetResizable(True)
-        self.setFrameShape(QScrollArea.Shape.NoFrame)
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.setMinimumWidth(max(panel.minimumSizeHint().width(), more.minimumSizeHint().width()) + 24)
 
     def show_settings(self, settings: Settings, learned: Hyperparameters, output_size: str) -> None:
+        """Values on Auto show what was `learned`."""
         self.preset.show_value("paper" if settings.paper_recipe else "automatic")
-        self.zoom.blockSignals(True)
-        self.zoom.setValue(settings.zoom)
-        self.zoom.blockSignals(False)
+        with silenced(self.zoom):
+            self.zoom.setValue(settings.zoom)
         self.output_size.setText(output_size)
         self.area.show_value("corners" if settings.corners else "region" if settings.region else "whole")
         self.auto_patches.setEnabled(bool(settings.patches))
-        self.refine.setChecked(settings.refine)
+        self.patches_only.setChecked(not settings.refine)
         for name, choice in self.choices.items():
             choice.show_value(getattr(settings, name))
         # The paper's recipe is fixed.
-        for part in (self.refine, self.choices["motion"], self.choices["flow"]):
+        for part in (self.patches_only, self.choices["motion"], self.choices["flow"]):
             part.setEnabled(not settings.paper_recipe)
         for name, knob in self.knobs.items():
             knob.show_value(getattr(learned.overridden(settings), name), getattr(settings, name) is None)

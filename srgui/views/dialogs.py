@@ -30,7 +30,7 @@ from srcore.lab.findings import Findings
 from srcore.levels import quantised
 from srcore.reports.plots import svg
 from srgui.views.frames import image_of
-from srgui.views.panels import Table
+from srgui.views.table import Table
 from srgui.views.widgets import Choice, button, column, plain_label
 
 Field = Parameter | Mapping[str, Any] | bool
@@ -149,8 +149,8 @@ class FindingsDialog(Dialog):
         parts = [plain_label(findings.summary, wrap=True)]
         widgets: list[QWidget] = [*parts]
         if findings.rows:
-            widgets.append(table := Table())
-            table.show_rows(findings.columns, len(findings.rows), findings.rows.__getitem__)
+            widgets.append(table := Table(title))
+            table.show_rows(findings.columns, findings.rows)
             table.setFixedHeight(table.verticalHeader().defaultSectionSize() * (min(len(findings.rows), 16) + 1) + 12)
         widgets.append(self._pictures())
         if findings.charts:

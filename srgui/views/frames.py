@@ -6,19 +6,26 @@ from collections.abc import Sequence
 from html import escape
 from typing import Any
 
-from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, QSize, Qt, Signal
-from PySide6.QtGui import QColor, QImage, QPainter, QPixmap
-from PySide6.QtWidgets import QListView, QSlider, QVBoxLayout, QWidget
+from PySide6.QtCore import (
+    QAbstractListModel,
+    QItemSelectionModel,
+    QSize,
+    Qt,
+    Signal,
+)
+from PySide6.QtGui import QAction, QColor, QImage, QPainter, QPixmap
+from PySide6.QtWidgets import QListView, QMenu, QWidget
 
 from srcore.burst import clock_time
 from srcore.estimates import Registration
 from srcore.geometry import Array
 from srcore.settings import Settings
 from srcore.trace import frame_colour
-from srgui.views.widgets import button, plain_label, row
+from srgui.views.table import Index
+from srgui.views.widgets import button, column, plain_label, row, small_button
 
 THUMBNAIL = 36
-Index = QModelIndex | QPersistentModelIndex
+_BATCH = 100  # rows that are laid out at a time
 
 
 class _Frames(QAbstractListModel):
@@ -28,8 +35,8 @@ class _Frames(QAbstractListModel):
         super().__init__()
         self.labels: Sequence[str] = ()
         self.times: Sequence[float] = ()
-        self.settings = Settings()
-        self.estimates: Registration | None = None
+        self.names: Sequence[str] = ()
+        self.states: Sequence[tuple[bool, str]] = ()
         self.reference: int | None = None
         self.thumbnails: dict[int, Array] = {}
 
@@ -39,20 +46,13 @@ class _Frames(QAbstractListModel):
     def flags(self, index: Index) -> Qt.ItemFlag:
         return super().flags(index) | Qt.ItemFlag.ItemIsUserCheckable
 
-    def _state(self, k: int) -> tuple[bool, str]:
-        if k in self.settings.excluded:
-            return False, "left out by you"
-        frame = self.estimates and self.estimates.frames[k]
-        if not frame or k in self.settings.forced or frame.reason_kind in ("excluded", "unneeded"):
-            return True, ""
-        return frame.used, frame.reason
-
     def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
         k = index.row()
-        used, reason = self._state(k)
+        used, reason = self.states[k]
         if role == Qt.ItemDataRole.DisplayRole:
             time = f"  {clock_time(self.times[k])}" if self.times else ""
-            return f"{k}{'  reference' if k == self.reference else ''}{time}\n{reason or self.labels[k]}"
+            title = f"{k}{time}{'  reference' if k == self.reference else ''}"
+            return f"{title}\n{reason or self.names[k]}".strip()
         if role == Qt.ItemDataRole.CheckStateRole:
             return Qt.CheckState.Checked if used else Qt.CheckState.Unchecked
         if role == Qt.ItemDataRole.ToolTipRole:
@@ -80,53 +80,67 @@ def image_of(pixels: Array) -> QImage:
 
 
 class FrameList(QWidget):
-    """The list, its scrubber and the buttons that choose the reference."""
+    """The list, its menu and the buttons that choose the reference. `ticked` carries frames and their new state."""
 
     selected = Signal(int)
+    ticked = Signal(list, bool)
 
     def __init__(self) -> None:
         super().__init__()
         self.model = _Frames()
         self.list = QListView()
-        self.ticked = self.model.ticked
         self.list.setModel(self.model)
         self.list.setAccessibleName("Frames")
-        self.list.setUniformItemSizes(True)
+        self.list.setSelectionMode(QListView.SelectionMode.ExtendedSelection)
+        self.list.setWordWrap(True)
+        self.list.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.list.setResizeMode(QListView.ResizeMode.Adjust)
+        self.list.setLayoutMode(QListView.LayoutMode.Batched)
+        self.list.setBatchSize(_BATCH)
         self.list.setIconSize(QSize(THUMBNAIL + 6, THUMBNAIL))
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.scrubber = QSlider(Qt.Orientation.Horizontal)
-        self.scrubber.setAccessibleName("Frame number")
         self.summary = plain_label("Frames")
         self.make_reference = button("Set reference", "The result will lie on the selected frame")
-        self.auto_reference = button("Auto", "Choose a sharp, central frame as the reference")
-        self.auto_reference.setMaximumWidth(56)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(4, 4, 0, 4)
-        for part in (self.summary, self.list, self.scrubber, row(self.make_reference, self.auto_reference)):
-            layout.addWidget(part)
+        self.auto_reference = small_button("Auto", "Choose a sharp, central frame as the reference")
+        self.only_these = QAction("Use only these", self)
+        self.menu = QMenu(self)
+        self.menu.addAction("Use", lambda: self.ticked.emit(self.selection, True))
+        self.menu.addAction("Leave out", lambda: self.ticked.emit(self.selection, False))
+        self.menu.addAction(self.only_these)
+        self.menu.addSeparator()
+        self.menu.addAction("Set reference", self.make_reference.click)
+        self.menu.addAction("Select all", self.list.selectAll)
+        buttons = row(self.make_reference, self.auto_reference, grow=self.make_reference)
+        column(self.summary, self.list, buttons, grow=self.list, into=self).setContentsMargins(4, 4, 4, 4)
+        self.list.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        self.list.customContextMenuRequested.connect(lambda at: self.menu.popup(self.list.viewport().mapToGlobal(at)))
         self.list.selectionModel().currentRowChanged.connect(lambda index, _: self.selected.emit(index.row()))
-        self.scrubber.valueChanged.connect(self.selected)
+        self.model.ticked.connect(lambda k, wanted: self.ticked.emit([k], wanted))
+
+    @property
+    def selection(self) -> list[int]:
+        """The numbers of the selected frames."""
+        return sorted(index.row() for index in self.list.selectedIndexes())
 
     def show_frames(self, labels: Sequence[str], times: Sequence[float], shape: tuple[int, int]) -> None:
         """A new burst. `times` are in seconds, and empty for stills."""
         self.model.beginResetModel()
         self.model.times = times
         self.model.labels = labels
+        self.model.names = _own_parts(labels)
+        self.model.states = [(True, "")] * len(labels)
         self.model.thumbnails = {}
-        self.model.estimates = None
         self.model.endResetModel()
-        self.scrubber.blockSignals(True)
-        self.scrubber.setMaximum(len(labels) - 1)
-        self.scrubber.blockSignals(False)
         self.summary.setText(f"{len(labels)} frames of {shape[1]}×{shape[0]}")
 
     def show_state(self, settings: Settings, estimates: Registration | None, reference: int | None) -> None:
         """Which frames are used, and why not."""
-        self.model.settings = settings
-        self.model.estimates = estimates
-        self.model.reference = reference
+        states = _states(len(self.model.labels), settings, estimates)
         self.auto_reference.setEnabled(settings.reference is not None)
-        self.list.viewport().update()
+        if (states, reference) != (self.model.states, self.model.reference):
+            self.model.states = states
+            self.model.reference = reference
+            self.list.doItemsLayout()  # A reason takes as many lines as it needs.
 
     def show_thumbnail(self, k: int, pixels: Array) -> None:
         """From 8-bit pixels."""
@@ -134,5 +148,28 @@ class FrameList(QWidget):
         self.list.update(self.model.index(k))
 
     def show_selected(self, k: int) -> None:
-        self.list.setCurrentIndex(self.model.index(k))
-        self.scrubber.setValue(k)
+        """A selection of several stays if this frame leads it."""
+        if self.list.currentIndex().row() != k:
+            self.list.selectionModel().setCurrentIndex(
+                self.model.index(k), QItemSelectionModel.SelectionFlag.ClearAndSelect
+            )
+
+
+def _own_parts(labels: Sequence[str]) -> list[str]:
+    """Without the name of the file that all share, and without a number that the list gives anyway."""
+    name = labels[0].rpartition("frame ")[0]
+    shared = name if all(label.startswith(name + "frame ") for label in labels) else ""
+    parts = [label.removeprefix(shared) for label in labels]
+    return ["" if part == f"frame {k}" else part for k, part in enumerate(parts)]
+
+
+def _states(count: int, settings: Settings, estimates: Registration | None) -> list[tuple[bool, str]]:
+    """Whether each frame is used, and any reason."""
+    states = [(True, "")] * count
+    for k, frame in enumerate(estimates.frames[:count] if estimates else ()):
+        if frame.reason and k not in settings.forced and frame.reason_kind not in ("excluded", "unneeded"):
+            states[k] = frame.used, frame.reason
+    for k in settings.excluded:
+        if k < count:
+            states[k] = False, "left out by you"
+    return states

@@ -5,9 +5,11 @@ from __future__ import annotations
 import math
 
 from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QPalette
 from PySide6.QtWidgets import QAbstractSpinBox, QCheckBox, QDoubleSpinBox, QGridLayout, QLabel, QSlider, QWidget
 
 from srcore.settings import RANGES
+from srgui.views.widgets import plain_label, silenced
 
 _STEPS = 300
 
@@ -39,6 +41,10 @@ class Knob(QWidget):
         ):
             part.setAccessibleName(f"{title} {role}")
             layout.addWidget(part, *divmod(n, 2))
+        self.hint = plain_label(wrap=True)
+        self.hint.setForegroundRole(QPalette.ColorRole.PlaceholderText)
+        self.hint.hide()
+        layout.addWidget(self.hint, 2, 0, 1, 2)
         layout.setColumnStretch(0, 1)
         self.slider.valueChanged.connect(lambda _: self.changed.emit(self._slid(), not self.slider.isSliderDown()))
         self.slider.sliderReleased.connect(self._released)
@@ -53,12 +59,15 @@ class Knob(QWidget):
         return float(f"{self._low * self._ratio ** (self.slider.value() / _STEPS):.3g}")
 
     def show_value(self, value: float, automatic: bool) -> None:
-        for part in (self.slider, self.number):
-            part.blockSignals(True)
+        """A number that is being typed, and a slider that is held, are left alone."""
         self.auto.setChecked(automatic)
-        if not (automatic and self.number.hasFocus() and self.number.lineEdit().isModified()):
-            self.number.setValue(value)
-        if not self.slider.isSliderDown():
-            self.slider.setValue(round(_STEPS * math.log(max(value / self._low, 1), self._ratio)))
-        for part in (self.slider, self.number):
-            part.blockSignals(False)
+        with silenced(self.slider, self.number):
+            if not (automatic and self.number.hasFocus() and self.number.lineEdit().isModified()):
+                self.number.setValue(value)
+            if not self.slider.isSliderDown():
+                self.slider.setValue(round(_STEPS * math.log(max(value / self._low, 1), self._ratio)))
+
+    def show_hint(self, text: str) -> None:
+        """A line below it, or none."""
+        self.hint.setText(text)
+        self.hint.setVisible(bool(text))

@@ -1,9 +1,10 @@
-"""What is drawn over the picture: patches, the region, its corners, brush strokes and arrows."""
+"""What is drawn over the picture: patches, the region, its corners, brush strokes, arrows and measurements."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import zip_longest
 
 import numpy as np
 import pyqtgraph as pg
@@ -13,97 +14,104 @@ from PySide6.QtWidgets import QGraphicsItem, QGraphicsPathItem
 
 from srcore.geometry import Array, Box, Point
 from srcore.settings import Stroke
+from srgui.views.outlines import Corner, Outline
 
 _PATCH = "#56b4e9"
 _FLAT = "#d55e00"
 _REGION = "#f0e442"
-
-
-def _box_of(item: pg.ROI) -> Box:
-    return Box(*(round(value) for value in (*item.pos(), *item.size())))
+_MARK = "#7ff0c8"
+_MAP_OPACITY = 0.55
+_BARB = 0.3  # of an arrow's length
 
 
 class Overlays(QObject):
-    """Boxes are in the shown frame's pixels."""
+    """Boxes are in the shown frame's pixels. `patch_dragged` is sent all along a drag, and `patch_moved` at its end."""
 
+    patch_dragged = Signal(int, object)
     patch_moved = Signal(int, object)
     patch_removed = Signal(int)
     region_moved = Signal(object)
     corners_moved = Signal(tuple)
+    mark_moved = Signal(int, tuple)
 
     def __init__(self, view: pg.ViewBox) -> None:
         super().__init__(view)
-        self._view = view
-        self.patches: list[pg.ROI] = []
-        self._warnings: list[pg.TextItem] = []
-        self.region = self._rectangle(_REGION, 5)
+        self._stage = view.stage
+        self.patches: list[Outline] = []
+        self.marks: list[Outline] = []
+        self.region = Outline(self._stage, _REGION, 5)
+        self.region.handleSize = 8
+        self.region.addScaleHandle((1, 1), (0, 0))
         self.region.addScaleHandle((0, 0), (1, 1))
-        self.region.sigRegionChangeFinished.connect(lambda item: self.region_moved.emit(_box_of(item)))
-        self.corners = [pg.TargetItem(size=14, pen=pg.mkPen(_REGION, width=2)) for _ in range(4)]
-        self._outline, self._arrows = (pg.PlotCurveItem(pen=pg.mkPen(_REGION, width=1.5)) for _ in range(2))
-        self._sketch = pg.PlotCurveItem(pen=pg.mkPen("w", width=1.5), shadowPen=pg.mkPen("k", width=4))
+        self.region.sigRegionChangeFinished.connect(lambda item: self.region_moved.emit(item.box))
+        self.corners = [Corner(size=14, pen=pg.mkPen(_REGION, width=2)) for _ in range(4)]
+        rim = pg.mkPen("k", width=4)
+        self._outline, self.arrows, self._sketch = (
+            pg.PlotCurveItem(pen=pg.mkPen(colour, width=1.5), shadowPen=rim) for colour in (_REGION, _REGION, "w")
+        )
         self._strokes: list[QGraphicsPathItem] = []
-        for item in (*self.corners, self._outline, self._arrows, self._sketch):
+        self.map = pg.ImageItem(axisOrder="row-major", colorMap="viridis", opacity=_MAP_OPACITY)
+        self._add(self.map, 1)
+        for item in (*self.corners, self._outline, self.arrows, self._sketch):
             self._add(item, 20)
         for corner in self.corners:
             corner.sigPositionChanged.connect(self._draw_outline)
             corner.sigPositionChangeFinished.connect(lambda _: self.corners_moved.emit(self._corner_points()))
         self.show_region(None, None)
+        self.show_map(None)
 
     def _add(self, item: QGraphicsItem, height: int) -> None:
-        self._view.addItem(item, ignoreBounds=True)
+        item.setParentItem(self._stage)
         item.setZValue(height)
 
-    def _rectangle(self, colour: str, height: int) -> pg.ROI:
-        item = pg.ROI(
-            (0, 0),
-            (1, 1),
-            pen=pg.mkPen(colour, width=2),
-            hoverPen=pg.mkPen("w", width=2),
-            translateSnap=True,
-            scaleSnap=True,
-            rotatable=False,
-        )
-        item.handlePen = pg.mkPen(colour, width=3)
-        item.handleSize = 8 if colour == _REGION else 4
-        item.addScaleHandle((1, 1), (0, 0))
-        self._add(item, height)
-        return item
-
-    @staticmethod
-    def _place(item: pg.ROI, box: Box | None) -> None:
-        item.setVisible(box is not None)
-        if box and not item.isMoving:
-            item.setPos((box.x, box.y), update=False)
-            item.setSize((box.width, box.height), finish=False)
-
-    def show_patches(self, boxes: Sequence[Box], flat: Sequence[bool], automatic: bool) -> None:
+    def show_patches(self, boxes: Sequence[Box], flat: Sequence[bool], labels: Sequence[str], automatic: bool) -> None:
+        """Flat ones are red, and automatic ones dashed. `flat` and `labels` may be empty."""
         while len(self.patches) < len(boxes):
             self._add_patch()
-        for n, (item, warning) in enumerate(zip(self.patches, self._warnings, strict=True)):
-            self._place(item, boxes[n] if n < len(boxes) else None)
+        style = Qt.PenStyle.DashLine if automatic else Qt.PenStyle.SolidLine
+        for item, box, is_flat, label in zip_longest(self.patches, boxes, flat, labels):
+            item.place(box)
             item.setZValue(3 if automatic else 10)  # A region is dragged in preference to patches that it placed.
-            is_flat = n < len(flat) and flat[n]
-            warning.setVisible(is_flat)
-            style = Qt.PenStyle.DashLine if automatic else Qt.PenStyle.SolidLine
             item.setPen(pg.mkPen(_FLAT if is_flat else _PATCH, width=2, style=style))
+            if is_flat and not item.isMoving:
+                item.say("too flat", _FLAT)
+            elif not item.isMoving:
+                item.say(label or "")
 
     def _add_patch(self) -> None:
-        item = self._rectangle(_PATCH, 10)
+        item = Outline(self._stage, _PATCH, 10)
         number = len(self.patches)
+        item.handleSize = 4
+        item.addScaleHandle((1, 1), (0, 0))
         item.setToolTip("Patch: drag to move, drag its corner to resize, right-click to remove")
         item.setAcceptedMouseButtons(Qt.MouseButton.RightButton)
-        item.sigClicked.connect(partial(lambda number, *_: self.patch_removed.emit(number), number))
-        item.sigRegionChangeFinished.connect(
-            partial(lambda number, item: self.patch_moved.emit(number, _box_of(item)), number)
-        )
-        warning = pg.TextItem("too flat", "w", anchor=(0, 1), fill=_FLAT)
-        warning.setParentItem(item)
+        item.sigClicked.connect(partial(self._patch_clicked, number))
+        item.sigRegionChanged.connect(partial(self._patch_changed, number))
+        item.sigRegionChangeFinished.connect(partial(self._patch_dropped, number))
         self.patches.append(item)
-        self._warnings.append(warning)
+
+    def _patch_clicked(self, number: int, _: Outline, event: pg.GraphicsScene) -> None:
+        if event.button() == Qt.MouseButton.RightButton:
+            self.patch_removed.emit(number)
+
+    def _patch_changed(self, number: int, item: Outline) -> None:
+        if item.isMoving:
+            self.patch_dragged.emit(number, item.box)
+
+    def _patch_dropped(self, number: int, item: Outline) -> None:
+        item.isMoving = False  # pyqtgraph clears it only after this signal.
+        self.patch_moved.emit(number, item.box)
+
+    def show_map(self, shares: Array | None, step: int = 1) -> None:
+        """Values from 0 to 1 over the frame, each for `step` by `step` of its pixels."""
+        self.map.setVisible(shares is not None)
+        if shares is not None:
+            self.map.setImage(shares, levels=(0, 1))
+            self.map.setRect(0, 0, shares.shape[1] * step, shares.shape[0] * step)
 
     def show_region(self, box: Box | None, corners: Sequence[Point] | None) -> None:
-        self._place(self.region, box)
+        """Either, or neither."""
+        self.region.place(box)
         for n, item in enumerate(self.corners):
             item.setVisible(bool(corners))
             if corners:
@@ -117,8 +125,9 @@ class Overlays(QObject):
         self._outline.setData(*(np.array(self._corner_points())[[0, 1, 2, 3, 0]] + 0.5).T)
 
     def show_strokes(self, strokes: Sequence[Stroke]) -> None:
+        """In place of those that were shown."""
         for item in self._strokes:
-            self._view.scene().removeItem(item)
+            self._stage.scene().removeItem(item)
         self._strokes = []
         for stroke in strokes:
             path = QPainterPath(QPointF(stroke.points[0][0] + 0.499, stroke.points[0][1] + 0.5))
@@ -132,8 +141,31 @@ class Overlays(QObject):
             self._strokes.append(item)
 
     def show_arrows(self, segments: Array | None) -> None:
-        """(n, 2, 2): the two ends of each."""
-        self._arrows.setData(*(np.empty((0, 2)) if segments is None else segments.reshape(-1, 2)).T, connect="pairs")
+        """(n, 2, 2): the tail and the head of each."""
+        tails, heads = (np.empty((0, 2, 2)) if segments is None else segments).swapaxes(0, 1)
+        back = _BARB * (tails - heads)
+        aside = back[:, ::-1] * (0.5, -0.5)
+        ends = np.stack([tails, heads, heads + back + aside, heads, heads + back - aside, heads], 1)
+        self.arrows.setData(*ends.reshape(-1, 2).T, connect="pairs")
+
+    def show_marks(self, outlines: Sequence[tuple[str, Array] | None], movable: bool) -> None:
+        """Each mark's name and points, or None for one that is not shown."""
+        while len(self.marks) < len(outlines):
+            item = Outline(self._stage, _MARK, 12, whole_pixels=False)
+            item.sigRegionChangeFinished.connect(partial(self._mark_dropped, len(self.marks)))
+            self.marks.append(item)
+        for item, outline in zip_longest(self.marks, outlines):
+            item.translatable = movable
+            if outline:
+                item.trace(outline[1])
+                item.say(outline[0])
+            else:
+                item.hide()
+
+    def _mark_dropped(self, number: int, item: Outline) -> None:
+        item.isMoving = False
+        self.mark_moved.emit(number, tuple(item.pos() - item.preMoveState["pos"]))
 
     def sketch(self, points: Sequence[Point]) -> None:
+        """A path that follows the pointer; none clears it."""
         self._sketch.setData(*np.reshape(points, (-1, 2)).T)

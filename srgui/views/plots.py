@@ -6,8 +6,11 @@ from collections.abc import Sequence
 from html import escape
 
 import pyqtgraph as pg
+from PySide6.QtGui import QFont
 
 GREY = (128, 128, 128)
+CHANNEL_COLOURS = ("#d55e00", "#009e73", "#0072b2")
+_SMALL_TEXT = 0.88  # of the usual size: the plots are low
 
 
 class _Axis(pg.AxisItem):
@@ -27,6 +30,11 @@ class Plot(pg.PlotItem):
         for side in ("left", "bottom"):
             self.getAxis(side).enableAutoSIPrefix(False)
             self.getAxis(side).setStyle(maxTickLevel=0, maxTextLevel=0)
+        font = QFont()
+        font.setPointSizeF(_SMALL_TEXT * font.pointSizeF())
+        for side in ("left", "bottom", "top"):
+            self.getAxis(side).setTickFont(font)
+            self.getAxis(side).label.setFont(font)
 
     def name_axis(self, side: str, text: str, unit: str = "") -> None:
         """Neither is read as markup, since units come from files and users."""

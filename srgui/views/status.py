@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 import traceback
+from collections.abc import Callable
 
 from PySide6.QtWidgets import QApplication, QFrame, QHBoxLayout, QProgressBar, QSizePolicy, QStatusBar
 
@@ -60,9 +61,12 @@ class Banner(QFrame):
         self.text = plain_label(wrap=True)
         self._details = ""
         self.copy = button("Copy details", call=lambda: QApplication.clipboard().setText(self._details))
+        self._accept: Callable[[], object] = self.hide
+        self.offered = button("", call=self._accepted)
         layout = QHBoxLayout(self)
         layout.setContentsMargins(8, 4, 4, 4)
         layout.addWidget(self.text, 1)
+        layout.addWidget(self.offered)
         layout.addWidget(self.copy)
         layout.addWidget(button("Close", call=self.hide))
         self.hide()
@@ -72,7 +76,24 @@ class Banner(QFrame):
         self._details = details
         self.text.setText(text)
         self.copy.setVisible(bool(details))
+        self.offered.hide()
         self.show()
+
+    def offer(self, text: str, action: str, call: Callable[[], object]) -> None:
+        """A message with a button."""
+        self.show_message(text)
+        self._accept = call
+        self.offered.setText(action)
+        self.offered.show()
+
+    def withdraw(self) -> None:
+        """Take back an offer. Any other message stays."""
+        if not self.offered.isHidden():
+            self.hide()
+
+    def _accepted(self) -> None:
+        self.hide()
+        self._accept()
 
     def show_error(self, error: BaseException) -> None:
         """An unexpected one comes with its traceback as details."""

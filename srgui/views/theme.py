@@ -1,10 +1,12 @@
 """Light and dark. The plots follow the palette."""
 
 import pyqtgraph as pg
-from PySide6.QtGui import QColor, QPalette
+from PySide6.QtGui import QColor, QIcon, QPainter, QPalette
 from PySide6.QtWidgets import QApplication, QWidget
 
 from srgui.views.canvas import Canvas
+
+_ICON_SIDE = 32  # pixels
 
 
 def choose_theme(name: str) -> None:
@@ -14,12 +16,29 @@ def choose_theme(name: str) -> None:
     if name == "dark":
         palette.setColor(QPalette.ColorRole.Base, QColor(32, 32, 34))
         palette.setColor(QPalette.ColorRole.Highlight, QColor(0, 114, 178))
+        palette.setColor(QPalette.ColorRole.PlaceholderText, QColor(165, 165, 165))
         for role in (QPalette.ColorRole.Text, QPalette.ColorRole.WindowText, QPalette.ColorRole.ButtonText):
             palette.setColor(QPalette.ColorGroup.Disabled, role, QColor(130, 130, 130))
     QApplication.setPalette(palette)
 
 
+def inked(icon: QIcon) -> QIcon:
+    """The icon's shape in the colour of text, so that it shows on any theme."""
+    both = QIcon()
+    for mode, group in (
+        (QIcon.Mode.Normal, QPalette.ColorGroup.Active),
+        (QIcon.Mode.Disabled, QPalette.ColorGroup.Disabled),
+    ):
+        pixmap = icon.pixmap(_ICON_SIDE)
+        with QPainter(pixmap) as painter:
+            painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_SourceIn)
+            painter.fillRect(pixmap.rect(), QApplication.palette().color(group, QPalette.ColorRole.ButtonText))
+        both.addPixmap(pixmap, mode)
+    return both
+
+
 def paint_plots(window: QWidget) -> None:
+    """Give all of a window's plots the palette's colours."""
     palette = QApplication.palette()
     for view in window.findChildren(pg.GraphicsView):
         # A picture's white or black edge must show against what surrounds it.

@@ -3,25 +3,36 @@
 from __future__ import annotations
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QCheckBox, QLabel, QSpinBox, QStackedWidget, QTabBar, QToolButton, QWidget
+from PySide6.QtWidgets import QCheckBox, QLabel, QSlider, QSpinBox, QStackedWidget, QTabBar, QWidget
 
-from srgui.views.canvas import COLOUR_MAPS, Canvas
+from srgui.views.canvas import Canvas
+from srgui.views.note import Note
 from srgui.views.overlays import Overlays
-from srgui.views.widgets import Choice, button, column, plain_label, row
+from srgui.views.widgets import Choice, button, column, row, small_button
 
 MODES = {
-    "Frame": {"As recorded": "frame", "Aligned": "aligned", "Blink with reference": "blink", "Local motion": "flow"},
+    "Frame": {
+        "As recorded": "frame",
+        "Aligned": "aligned",
+        "Blink with reference": "blink",
+        "Local motion": "flow",
+        "Residual motion": "drift",
+    },
     "Result": {"Best picture": "result", "Other plausible pictures": "plausible"},
-    "Compare": {"Against bicubic": "compare"},
+    "Compare": {"Swipe": "compare", "Blink": "alternate", "Subtract": "difference"},
     "Uncertainty": {"Error (σ)": "sigma", "Measured or assumed": "measured"},
     "Residual": {"Frame minus result": "residual", "Weights": "weights"},
 }
+MEASURING_TOOLS = ("box", "spot", "line")
 _TOOLS = {
     "mask": ("Mask", "Drag to paint out pixels that should not be used"),
     "nudge": ("Nudge", "Drag this frame onto the reference, if it was not found"),
-    "mean": ("Measure", "Drag a box to get its mean with an error bar"),
-    "line": ("Profile", "Drag a line to plot the values along it"),
+    "box": ("Box", "Measure: drag a box for its mean, with an error bar"),
+    "spot": ("Spot", "Measure: click for the mean over one input pixel"),
+    "line": ("Line", "Measure: drag a line for its length and the values along it"),
 }
+_SIDE_WIDTH = 112  # pixels, of each list of what to compare
+_SCRUBBER_WIDTHS = (60, 220)
 
 
 class Viewer(QStackedWidget):
@@ -38,51 +49,47 @@ class Viewer(QStackedWidget):
         self.tabs.setAccessibleName("What to show")
         self.tabs.setExpanding(False)
         self.tabs.setDrawBase(False)
+        self.tabs.setUsesScrollButtons(False)
         for name in MODES:
             self.tabs.addTab(name)
         self.modes = Choice("How to show it", MODES["Frame"])
         self.modes.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToContents)
-        self.colours = Choice("Colour map", COLOUR_MAPS)
-        self.tools = {name: self._toggle(*texts) for name, texts in _TOOLS.items()}
-        self.play = self._toggle("Play", "Step through the frames. Aligned, a good registration stands still")
+        self.sides = [Choice(f"The {side} picture", {}) for side in ("left", "right")]
+        self.tools = {name: small_button(*texts, checkable=True) for name, texts in _TOOLS.items()}
+        self.play = small_button("Play", "Step through the frames. Aligned, a good registration stands still", True)
+        self.scrubber = QSlider(Qt.Orientation.Horizontal)
+        self.scrubber.setAccessibleName("Frame number")
         self.brush = QSpinBox(minimum=1, maximum=500, value=3, suffix=" px")
         self.brush.setToolTip("The brush's radius")
         self.brush.setAccessibleName("Brush radius")
         self.every_frame = QCheckBox("All frames")
         self.clear_marks = button("Clear", "Remove all marks of this kind")
-        self.note = plain_label(wrap=True)
-        self.note.setMinimumHeight(2 * self.fontMetrics().lineSpacing() + 4)
-        self.note.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.fit = small_button("Fit", "Show the whole picture (Ctrl+0)")
+        self.actual_size = small_button("100%", "One pixel of the picture to each of the screen's (Ctrl+1)")
+        self.note = Note()
         self.open_button = button("Open frames or a clip…")
         self.sample_button = button("Try the sample")
-        fit = button("Fit", "Show the whole picture (Ctrl+0)", self.canvas.fit)
-        tools = row(
-            self.modes,
-            self.play,
-            *self.tools.values(),
-            self.brush,
-            self.every_frame,
-            self.clear_marks,
-            None,
-            self.colours,
-            fit,
-        )
-        self.addWidget(self._invitation())
-        self.addWidget(column(self.tabs, tools, self.canvas, self.note, grow=self.canvas))
+        self._lay_out()
         self.tabs.currentChanged.connect(self._tab_changed)
-        self.modes.on_chosen(lambda _: self.mode_changed.emit())
-        self.colours.on_chosen(self.canvas.set_colour_map)
+        for choice in (self.modes, *self.sides):
+            choice.on_chosen(lambda _: self.mode_changed.emit())
         for name, tool in self.tools.items():
             tool.clicked.connect(lambda checked, name=name: self.set_tool(name if checked else None))
         self._tab_changed()
 
-    @staticmethod
-    def _toggle(text: str, tip: str) -> QToolButton:
-        tool = QToolButton()
-        tool.setText(text)
-        tool.setToolTip(tip)
-        tool.setCheckable(True)
-        return tool
+    def _lay_out(self) -> None:
+        for side in self.sides:
+            side.setMaximumWidth(_SIDE_WIDTH)
+            side.view().setMinimumWidth(2 * _SIDE_WIDTH)
+        self.scrubber.setMinimumWidth(_SCRUBBER_WIDTHS[0])
+        self.scrubber.setMaximumWidth(_SCRUBBER_WIDTHS[1])
+        choices = self.tabs, self.modes, *self.sides, self.play, self.scrubber
+        top = row(*choices, None, *self.tools.values(), self.fit, self.actual_size, grow=self.scrubber)
+        self._tool_options = row(None, self.brush, self.every_frame, self.clear_marks)
+        self.addWidget(self._invitation())
+        page = column(top, self._tool_options, self.canvas, self.note, grow=self.canvas)
+        page.layout().setSpacing(1)  # type: ignore[union-attr]
+        self.addWidget(page)
 
     def _invitation(self) -> QWidget:
         text = QLabel(
@@ -95,34 +102,47 @@ class Viewer(QStackedWidget):
 
     @property
     def tab(self) -> str:
+        """Its name in MODES."""
         return self.tabs.tabText(self.tabs.currentIndex())
 
-    def show_tab(self, name: str) -> None:
+    def show_tab(self, name: str, mode: str | None = None) -> None:
+        """An unknown tab means the first, and an unknown mode the one that is there."""
         self.tabs.setCurrentIndex(list(MODES).index(name) if name in MODES else 0)
+        if mode != self.mode and mode in MODES[self.tab].values():
+            self.modes.show_value(mode)
+            self.mode_changed.emit()
 
     @property
     def mode(self) -> str:
+        """One of the tab's values in MODES."""
         return self.modes.currentData()
 
     @property
     def tool(self) -> str | None:
+        """The name of the one in use."""
         return next((name for name, tool in self.tools.items() if tool.isChecked()), None)
 
     def set_tool(self, chosen: str | None) -> None:
+        """With None, the left button pans and drags outlines."""
         for name, tool in self.tools.items():
             tool.setChecked(name == chosen)
         self.brush.setVisible(chosen == "mask")
         self.every_frame.setVisible(chosen == "mask")
-        self.clear_marks.setVisible(chosen in ("mask", "nudge"))
+        self._tool_options.setVisible(chosen in ("mask", "nudge"))
         self.canvas.set_tool(chosen is not None)
         self.tool_changed.emit()
 
     def _tab_changed(self) -> None:
         self.modes.set_items(MODES[self.tab])
-        offered = {"Frame": ("mask", "nudge"), "Residual": ()}.get(self.tab, ("mean", "line"))
-        for name, tool in self.tools.items():
-            tool.setVisible(name in offered)
-        self.play.setVisible(self.tab in ("Frame", "Residual"))
+        offered = {"Frame": ("mask", "nudge"), "Residual": ()}.get(self.tab, MEASURING_TOOLS)
+        for part in (*self.tools.values(), *self.sides, self.play, self.scrubber):
+            part.hide()  # First, or the row would widen the window for a moment.
+        for name in offered:
+            self.tools[name].show()
+        for part in self.sides if self.tab == "Compare" else ():
+            part.show()
+        for part in (self.play, self.scrubber) if self.tab in ("Frame", "Residual") else ():
+            part.show()
         self.play.setChecked(False)
         self.set_tool(self.tool if self.tool in offered else None)
         self.mode_changed.emit()

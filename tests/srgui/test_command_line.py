@@ -1,4 +1,5 @@
 import csv
+import hashlib
 import json
 import os
 import shlex
@@ -66,6 +67,12 @@ def test_a_simulated_burst_comes_back_near_its_truth(srgui, tmp_path):
         ("run burst -o out.tif --zoom 9", 2, "from 1 to 8"),
         ("run burst -o out.tif --zoom nan", 2, "from 1 to 8"),
         ("run burst -o out.tif --region 1,2,3", 2, "--region"),
+        ("run burst -o out.tif --best 0", 2, "above 0"),
+        ("run burst -o out.tif --view-levels 9,1", 2, "black level"),
+        ("run burst -o out.tif --view-colours pink", 2, "colour map"),
+        ("run burst -o out.tif --box a,1,2", 2, "--box"),
+        ("run burst -o out.tif --pixel-size -1", 2, "above 0"),
+        ("run burst -o out.tif --measurements m.csv", 2, "nothing to measure"),
         ("run burst -o out.tif --sigma out.tif", 2, "same name"),
         ("run burst -o out.tif --sigma s.tif --method bicubic", 2, "no error map"),
     ],
@@ -222,3 +229,34 @@ def test_a_psf_file_is_an_input_like_the_frames(srgui, tmp_path):
     np.testing.assert_array_equal(tifffile.imread("a.tif"), tifffile.imread("b.tif"))
     tifffile.imwrite(tmp_path / "moved/private/star.tif", np.eye(3, dtype=np.float32))
     assert "star.tif has changed" in srgui("run moved/a.srgui -o b.tif")[1]
+
+
+def test_only_the_sharpest_frames_are_kept(srgui, tmp_path):
+    for name in ("frame1.png", "frame4.png"):
+        cv2.imwrite(f"burst/{name}", cv2.GaussianBlur(cv2.imread(f"burst/{name}", -1), (0, 0), 1))
+    for more, left_out in (("", [0, 3]), ("--region 8,8,32,32", [3])):
+        assert srgui(f"run burst -o a.tif --report a.json --best 60 {more}")[0] == 0
+        assert json.loads((tmp_path / "a.json").read_text())["settings"]["excluded"] == left_out
+
+
+def test_a_look_and_measurements_leave_the_data_alone(srgui, tmp_path):
+    srgui("run burst -o plain.tif --save-project a.srgui")
+    look = "--view-levels 50,200 --view-gamma 2 --view-rotation 90"
+    marks = "--box wall,10,10,8,6 --spot 'a <b>,30,20' --line far,0,0,900,0 --unit K --pixel-size 2 --pixel-unit mm"
+    outputs = "-o a.tif --as-seen seen.tif --measurements a.csv --html a.html"
+    assert srgui(f"run a.srgui {outputs} {look} {marks} --notes 'Case 12'")[0] == 0
+    picture = tifffile.imread("a.tif")
+    np.testing.assert_array_equal(picture, tifffile.imread("plain.tif"))
+    expected = 65535 * np.sqrt(((picture - 50) / 150).clip(0, 1))
+    np.testing.assert_allclose(tifffile.imread("seen.tif"), np.rot90(expected, -1), atol=1)
+    wall, spot, far = csv.DictReader((tmp_path / "a.csv").read_text("utf-8-sig").splitlines())
+    under = picture[30:48, 30:54]
+    found = [float(wall[name]) for name in ("mean", "least", "greatest", "width")]
+    assert found == pytest.approx([under.mean(), under.min(), under.max(), 16], rel=1e-5)
+    assert float(spot["difference"]) == pytest.approx(picture[60:63, 90:93].mean() - under.mean(), abs=1e-3)
+    assert (far["mean"], far["note"]) == ("", "not on this result")
+    page = (tmp_path / "a.html").read_text("utf-8")
+    hashes = [hashlib.sha256(data).hexdigest() for data in ((tmp_path / "a.tif").read_bytes(), picture.tobytes())]
+    for words in ("Case 12", "a &lt;b&gt;", "90° clockwise", "Made on 20", "Contrast A", "1 No motion", *hashes):
+        assert words in page
+    assert not [words for words in ("Box(", "prior_variance", "Four corners") if words in page]

@@ -1,4 +1,3 @@
-import gc
 import threading
 from dataclasses import replace
 
@@ -21,52 +20,19 @@ from driving import (
     pause,
     press,
     settle,
+    show_dock,
     wait_until,
 )
 from media import mosaic_of
 from scenes import frames_of, photo, rms, save_clip, save_frames, shoot, texture
 from srcore import Box, Burst, Metadata, Settings, pipeline
 from srcore.levels import quantised
-from srgui.app import App
 from srgui.cli.main import run_command_line
 from srgui.layers import Layer, Placement
 from srgui.session import Loaded
 from srgui.views.clip_dialog import ClipDialog
 from srgui.views.dialogs import FindingsDialog, Form
 from srgui.views.viewer import MODES
-
-
-@pytest.fixture
-def app(qtbot):
-    app = App()
-    app.window.show()
-    yield app
-    banner = app.window.banner
-    unexpected = banner.text.text() if not banner.isHidden() and not banner.copy.isHidden() else ""
-    app.dispose()
-    gc.collect()
-    gc.enable()
-    assert not [thread for thread in threading.enumerate() if thread.name.startswith("srgui")]
-    assert not unexpected
-
-
-@pytest.fixture
-def folder(tmp_path):
-    return save_frames(tmp_path / "burst", frames_of(shoot(frames=6)))[0].parent
-
-
-@pytest.fixture
-def loaded(app, folder):
-    drop(app, folder)
-    settle(app)
-    return app
-
-
-@pytest.fixture
-def done(loaded):
-    press(loaded, "run")
-    settle(loaded)
-    return loaded
 
 
 @pytest.fixture
@@ -109,7 +75,10 @@ def test_the_whole_journey(loaded, tmp_path, monkeypatch):
     settle(app)
     assert len(window.convergence.width_curve.getData()[0]) > so_far
     assert window.viewer.tab == "Compare"
-    assert window.viewer.note.text() == session.result.verdict.sentence
+    note = window.viewer.note
+    assert (note.text(), note.details.isVisible()) == ("Real detail was gained.", False)
+    QTest.mouseClick(note.more, LEFT)
+    assert (note.details.text(), note.details.isVisible()) == (session.result.verdict.sentence, True)
 
     press(app, "export_output")
     name_file(app, tmp_path / "sharp.tif")
@@ -203,21 +172,12 @@ def test_every_view_and_panel_shows_something(done):
     assert (len(window.phases.dots.data), window.table.model().rowCount()) == (6, 6)
 
 
-def test_values_means_and_profiles_come_with_error_bars(done):
+def test_the_value_under_the_pointer_comes_with_its_error_bar(done):
     window = done.window
     window.viewer.show_tab("Result")
     settle(done)
     window.viewer.canvas.hovered.emit((10.1, 20.1))
     assert f"{done.session.result.image[60, 30]:.4g} ± " in window.status.readout.text()
-    QTest.mouseClick(window.viewer.tools["mean"], LEFT)
-    drag_on_picture(done, (10, 10), (20, 18))
-    settle(done)
-    mean = float(window.measurements.text.text().split("\n")[1].split(" ± ")[0])
-    assert mean == pytest.approx(done.session.result.image[30:55, 30:61].mean(), abs=3)
-    QTest.mouseClick(window.viewer.tools["line"], LEFT)
-    drag_on_picture(done, (10, 10), (30, 10))
-    settle(done)
-    assert len(window.measurements.plot.listDataItems()[0].xData) == pytest.approx(61, abs=2)
 
 
 def test_a_click_in_the_explorer_sets_the_value(done):
@@ -258,6 +218,7 @@ def test_the_frame_list_gives_reasons_and_takes_ticks(app, tmp_path):
     app.session.load(Loaded("burst", Burst.from_arrays([*frames, frames[4]]), settings=Settings(reference=0)))
     press(app, "run")
     settle(app)
+    show_dock(app, "Frames")
     view, model = app.window.frames.list, app.window.frames.model
     assert "repeats frame 4" in model.data(model.index(5))
     for k in (5, 2):

@@ -13,8 +13,9 @@ from srcore.jobs import Job
 from srcore.lab import Bench
 from srcore.lab.findings import Figure, Findings, psnr
 from srcore.reports.plots import Chart, Series
+from srcore.sample_scene import draw_paper_scene
 from srcore.settings import Settings
-from srcore.simulate import Camera, Simulation, sample, simulate
+from srcore.simulate import Camera, Simulation, simulate
 from srcore.trace import frame_colour
 
 _DEFAULT = Settings(zoom=4, reference=0)
@@ -30,7 +31,7 @@ def run(bench: Bench, seed: int, camera_noise: float) -> Job[Findings]:
     camera = Camera(noise=camera_noise, colour=False, shape=(64, 96))
     if bench.pictures:
         return (yield from compare(simulate((yield from read_scene(bench.pictures[0])), camera, seed)))
-    return (yield from compare(sample(camera, seed)))
+    return (yield from compare(simulate(draw_paper_scene(), camera, seed)))
 
 
 def compare(simulation: Simulation) -> Job[Findings]:

@@ -15,6 +15,7 @@ from srcore.geometry import Point
 from srcore.io.atomic import atomic_write, check_suffix
 from srcore.io.setting_files import without_folders
 from srcore.reports.camera import camera_facts, learned_parts
+from srcore.reports.markup import as_spreadsheet_text
 from srcore.results import Result
 
 ESTIMATE_SUFFIXES = (".csv", ".json")
@@ -141,10 +142,7 @@ def _table(document: dict[str, Any]) -> str:
     table.writeheader()
     for record in document["frames"]:
         matrix = dict(zip(_MATRIX_COLUMNS, np.ravel(record.get("matrix", [])).tolist(), strict=False))
-        table.writerow(shared | record | matrix | {name: _as_text(record[name]) for name in ("label", "reason")})
+        table.writerow(
+            shared | record | matrix | {name: as_spreadsheet_text(record[name]) for name in ("label", "reason")}
+        )
     return text.getvalue()
-
-
-def _as_text(cell: str) -> str:
-    """Keep a spreadsheet from running a file name as a formula."""
-    return "'" + cell if cell.lstrip()[:1] in ("=", "+", "-", "@") else cell

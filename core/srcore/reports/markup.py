@@ -17,6 +17,7 @@ body { font: 15px/1.45 sans-serif; max-width: 1100px; margin: 2em auto; padding:
 table { border-collapse: collapse } td, th { border-bottom: 1px solid #ddd; padding: 2px 10px; text-align: left }
 td { overflow-wrap: anywhere } figure { display: inline-block; width: 48%; margin: 0 1% 1em 0; vertical-align: top }
 img { width: 100%; image-rendering: pixelated } svg { max-width: 100% }
+p { white-space: pre-line } figure.small { width: 22%; margin-top: 1em } h2 { break-after: avoid }
 """
 
 
@@ -41,6 +42,11 @@ def cell_text(cell: object) -> str:
     return f"{cell:.4g}" if isinstance(cell, float) else str(cell)
 
 
+def as_spreadsheet_text(cell: str) -> str:
+    """Keep a spreadsheet from running a name as a formula."""
+    return "'" + cell if cell.lstrip()[:1] in ("=", "+", "-", "@") else cell
+
+
 def table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """With a row of column names."""
 
@@ -50,11 +56,12 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return "<table>" + row(columns, "th") + "".join(row(cells, "td") for cells in rows) + "</table>"
 
 
-def figure(image: Array, levels: Levels, caption: str, gamma_coded: bool = True) -> str:
+def figure(image: Array, levels: Levels, caption: str, gamma_coded: bool = True, small: bool = False) -> str:
     """An embedded 8-bit picture, shrunk if it is large. Linear light is not `gamma_coded`."""
     if (shrink := _LONGEST_SIDE / max(image.shape[:2])) < 1:
         size = tuple(max(round(side * shrink), 1) for side in image.shape[1::-1])
         image = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
     data = base64.b64encode(imagecodecs.png_encode(quantised(image, levels, "8", not gamma_coded), level=3)).decode()
     text = escape(caption)
-    return f'<figure><img alt="{text}" src="data:image/png;base64,{data}"><figcaption>{text}</figcaption></figure>'
+    tag = '<figure class="small">' if small else "<figure>"
+    return f'{tag}<img alt="{text}" src="data:image/png;base64,{data}"><figcaption>{text}</figcaption></figure>'

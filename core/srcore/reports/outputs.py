@@ -14,23 +14,14 @@ from srcore.io.atomic import atomic_write, check_destination, check_suffix
 from srcore.io.coordinates import on_grid
 from srcore.io.setting_files import check_not_named
 from srcore.io.writers.encoders import WRITERS
-from srcore.io.writers.pictures import check_image, write_image
+from srcore.io.writers.pictures import check_image, depth_for_the_eye, write_image, write_shades
 from srcore.levels import Depth
 from srcore.parallel import checkpoint
 from srcore.reports.estimates import ESTIMATE_SUFFIXES, write_estimates
+from srcore.reports.measurements import measurements_csv
+from srcore.reports.run import Run
 from srcore.results import Result, Uncertainty
 from srcore.settings import Settings
-from srcore.trace import Trace
-
-
-@dataclass(frozen=True, eq=False)
-class Run:
-    """What there is to write. `depth` applies to pictures for viewing."""
-
-    burst: Burst
-    result: Result
-    trace: Trace | None = None
-    depth: Depth | None = None
 
 
 @dataclass(frozen=True)
@@ -64,6 +55,15 @@ def _coordinates(run: Run) -> Coordinates | None:
 
 def _picture(path: Path, run: Run) -> None:
     write_image(path, run.result.image, run.burst, run.result.grid.zoom, run.depth, coordinates=_coordinates(run))
+
+
+def _as_seen(path: Path, run: Run) -> None:
+    write_shades(path, run.as_seen(depth_for_the_eye(path, run.depth)), run.burst)
+
+
+def _measurements(path: Path, run: Run) -> None:
+    with atomic_write(path, run.burst.paths) as file:
+        file.write(measurements_csv(run.notebook.marks, run.readings, run.units))
 
 
 def _errors(run: Run) -> Uncertainty:
@@ -112,7 +112,7 @@ def _plots(path: Path, run: Run) -> None:
 def _report(path: Path, run: Run) -> None:
     from srcore.reports.html import write_report
 
-    write_report(path, run.burst, run.result, run.trace)
+    write_report(path, run)
 
 
 def _estimates(path: Path, run: Run) -> None:
@@ -121,13 +121,16 @@ def _estimates(path: Path, run: Run) -> None:
 
 _PICTURES = tuple(WRITERS)
 _FLOATS = (".tif", ".tiff", ".fits", ".fit")
+# The report comes last, since it holds the hashes of the others.
 OUTPUTS = {
     "output": Output("Picture", _PICTURES, _picture),
+    "as_seen": Output("Picture as I see it", (".png", ".jpg", ".jpeg", ".tif", ".tiff"), _as_seen),
     "sigma": Output("Error map", _FLOATS, _sigma, needs_uncertainty=True),
     "measured": Output("Map of measured detail", _FLOATS, _measured, needs_uncertainty=True),
     "side_by_side": Output("Bicubic and result side by side", _PICTURES, _side_by_side),
     "aligned": Output("Aligned frames", (".tif", ".tiff", ".mp4"), _aligned),
     "report": Output("Estimates", ESTIMATE_SUFFIXES, _estimates),
+    "measurements": Output("Measurements", (".csv",), _measurements),
     "plots": Output("Plots", (".svg",), _plots),
     "html": Output("Report", (".html",), _report),
 }

@@ -20,6 +20,8 @@ _LEFT = 66
 _TOP = 28
 _RIGHT = 366
 _BOTTOM = 244
+_LETTER = 7  # pixels, about, at the font's size
+_LINE = 15
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,13 +43,14 @@ class Series:
 
 @dataclass(frozen=True, eq=False)
 class Chart:
-    """One plot. `boundaries` are the x values at which vertical lines are drawn."""
+    """One plot. `boundaries` are the x values at which vertical lines are drawn; `notes` join the legend."""
 
     title: str
     x_label: str
     y_label: str
     series: Sequence[Series]
     boundaries: Sequence[float] = ()
+    notes: Sequence[str] = ()
 
 
 def _ticks(low: float, high: float) -> Array:
@@ -75,7 +78,7 @@ def _marks(series: Series, points: Array) -> str:
 def _drawn(chart: Chart) -> str:
     points = np.vstack([np.empty((0, 2)), *(series.points for series in chart.series)])
     low, high = (points.min(0), points.max(0)) if len(points) else (np.zeros(2), np.ones(2))
-    margin = np.where(high - low > 1e-9, 0.06 * (high - low), 0.5)
+    margin = np.where(high - low > 1e-4 * np.abs(high) + 1e-9, 0.06 * (high - low), 0.5)
     low, high = low - margin, high + margin
 
     def placed(points: ArrayLike) -> Array:
@@ -92,16 +95,33 @@ def _drawn(chart: Chart) -> str:
         *(f'<path d="M{placed((x, 0))[0]:.1f} {_TOP}V{_BOTTOM}" stroke="#ccc"/>' for x in chart.boundaries),
         *(_marks(series, placed(series.points)) for series in chart.series),
     ]
-    for n, series in enumerate(series for series in chart.series if series.name):
-        parts.append(_text(_RIGHT - 6, _TOP + 14 * (n + 1), series.name, f'text-anchor="end" fill="{series.colour}"'))
+    parts += [_text(x, _HEIGHT + _LINE * row, text, f'fill="{colour}"') for x, row, text, colour in _legend(chart)]
     return "".join(parts)
+
+
+def _legend(chart: Chart) -> list[tuple[float, int, str, str]]:
+    """(x, row, text, colour) of each name. It lies under the plot, where it covers nothing."""
+    names = [(series.name, series.colour) for series in chart.series if series.name]
+    entries = []
+    x = _LEFT
+    row = 0
+    for text, colour in [*names, *((note, "#555") for note in chart.notes)]:
+        if x > _LEFT and x + _LETTER * len(text) > _WIDTH:
+            x = _LEFT
+            row += 1
+        entries.append((float(x), row + 1, text, colour))
+        x += _LETTER * (len(text) + 2)
+    return entries
 
 
 def svg(charts: Sequence[Chart], columns: int = 2) -> str:
     """One picture that holds the charts in rows."""
-    width, height = _WIDTH * min(columns, len(charts)), _HEIGHT * -(-len(charts) // columns)
+    rows = max((row + 1 for chart in charts for _, row, _, _ in _legend(chart)), default=0)
+    pitch = _HEIGHT + _LINE * rows
+    width = _WIDTH * min(columns, len(charts))
+    height = pitch * -(-len(charts) // columns)
     groups = (
-        f'<g transform="translate({n % columns * _WIDTH} {n // columns * _HEIGHT})">{_drawn(chart)}</g>'
+        f'<g transform="translate({n % columns * _WIDTH} {n // columns * pitch})">{_drawn(chart)}</g>'
         for n, chart in enumerate(charts)
     )
     return (
@@ -121,9 +141,17 @@ def run_charts(registration: Registration, trace: Trace | None) -> list[Chart]:
         steps = range(len(trace))
         boundaries = [n - 0.5 for n, _ in trace.stages[1:]]
         widths = [shot.psf_width for shot in trace]
-        heights = np.array([shot.log_evidence for shot in trace], float)
-        charts.append(Chart("PSF width", "iteration", "γ (output px)", [Series(steps, widths)], boundaries))
-        charts.append(Chart("Log evidence", "iteration", "nats", [Series(steps, heights)], boundaries))
+        stages = [f"{n} {name}" for n, (_, name) in enumerate(trace.stages, 1)]
+        charts.append(Chart("PSF width", "iteration", "γ (output px)", [Series(steps, widths)], boundaries, stages))
+        charts.append(
+            Chart(
+                "Log evidence",
+                "iteration",
+                "−log₁₀(1 + nats below the best)",
+                [Series(steps, trace.shortfalls)],
+                boundaries,
+            )
+        )
     return charts
 
 

@@ -32,6 +32,7 @@ _VALUES = {
     "edge": "Edge-preserving",
     "multiscale": "Multi-scale GP",
     "gp": "GP (the paper's)",
+    "learned": "Learned, from a file",
     "box": "Pixel box",
     "scg": "Scaled CG",
     "em": "EM",

@@ -125,7 +125,7 @@ def test_the_report_is_self_contained_and_keeps_names_as_text(tmp_path, run):
 
     OUTPUTS["html"].write(tmp_path / "a.html", run)
     page = (tmp_path / "a.html").read_text("utf-8")
-    assert page.count('src="data:image/png') == page.count("src=") == 5
+    assert page.count('src="data:image/png') == page.count("src=") == 6
     assert "<b>" not in page
     assert sha256(run.burst.paths[0]) in page
     assert str(run.burst.paths[0].parent) not in page

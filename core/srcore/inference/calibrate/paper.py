@@ -2,20 +2,32 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 
+import numpy as np
+
+from srcore.burst import Burst
 from srcore.estimates import FrameEstimate, Registration
 from srcore.geometry import translation
 from srcore.inference.calibrate.blocks import paper_blocks
+from srcore.inference.calibrate.evidence import LENGTH, VARIANCE
 from srcore.inference.calibrate.learning import EXACT, FreeParameters, learn, unfixed
 from srcore.inference.register.alignment import require_two
-from srcore.inference.register.patches import place_patches
-from srcore.inference.register.survey import without_unreadable
+from srcore.inference.register.patches import place_patches, weakest_contrast
+from srcore.inference.register.survey import noise_of, without_unreadable
+from srcore.interpret import problem_of
 from srcore.jobs import Job
 from srcore.model.camera import Model
 from srcore.model.observations import Observations
+from srcore.model.optics import USUAL_WIDTH
+from srcore.model.priors import ProcessFamily
+from srcore.model.sampling import plain_brightness
+from srcore.settings import PRESETS, Settings
 
 _STEPS = 20  # of each stage
+_GIVEN = ("prior_variance", "prior_length", "noise")  # start at the paper's values, even if they are to be learned
+_TOLERANCE = 2  # the factor by which frames may differ from what the fixed values expect
 
 
 def from_no_motion(observations: Observations, model: Model) -> Job[Registration]:
@@ -31,11 +43,54 @@ def paper_recipe(observations: Observations, model: Model, joint: bool) -> Job[R
     """With `joint`, the picture is maximised instead of summed out."""
     model = model.updated((yield from place_patches(observations, model, central=True)))
     turns = model.registration.motion_model != "shift"
-    for stage, free in (
-        ("Shifts", FreeParameters(shifts=True, joint=joint)),
-        ("Rotations", FreeParameters(shifts=True, turns=turns, joint=joint)),
-        ("PSF width", FreeParameters(unfixed(model), shifts=True, turns=turns, joint=joint)),
-    ):
+    fixed = model.assumptions.fixed
+    model = _with_values(model, **{name: PRESETS["paper"][name] for name in _GIVEN if name not in fixed})
+
+    def stage(model: Model, name: str, free: FreeParameters) -> Job[Model]:
         found = paper_blocks(observations, model)
-        model = model.updated((yield from learn(observations, model, found, free, stage, _STEPS, EXACT)))
-    return model.registration
+        return model.updated((yield from learn(observations, model, found, free, name, _STEPS, EXACT)))
+
+    model = yield from stage(model, "Shifts", FreeParameters(shifts=True, joint=joint))
+    moving = FreeParameters(shifts=True, turns=turns, joint=joint)
+    model = yield from stage(model, "Rotations", moving)
+    if joint or not model.assumptions.prior.single_kernel or fixed & {"prior_length", "psf_width"}:
+        return (yield from stage(model, "PSF width", replace(moving, shared=unfixed(model)))).registration
+    # One kernel cannot tell the camera's blur from the scene's. The multi-scale prior can, so it finds γ first.
+    family = ProcessFamily()
+    multiscale = replace(model, assumptions=replace(model.assumptions, prior=family))
+    shared = sorted({VARIANCE, *unfixed(model)})
+    found = yield from stage(
+        _with_values(multiscale, prior_length=family.usual_length), "PSF width", replace(moving, shared=shared)
+    )
+    model = _with_values(model.updated(found.registration), prior_variance=model.registration.values.prior_variance)
+    free = FreeParameters([LENGTH] if "prior_variance" in fixed else [LENGTH, VARIANCE])
+    return (yield from stage(model, "Prior", free)).registration
+
+
+def _with_values(model: Model, **values: float) -> Model:
+    return model.updated(replace(model.registration, values=replace(model.registration.values, **values)))
+
+
+def paper_misfits(burst: Burst, settings: Settings, registration: Registration) -> list[str]:
+    """In plain words, how the frames differ from what a fixed A, r and noise expect. Empty if they suit."""
+    observations, model = problem_of(burst, settings, registration)
+    known = model.registration
+    values = known.values
+    plane = plain_brightness(observations, model.camera, known.reference, observations.region)
+    misfits = []
+    if settings.prior_variance and settings.prior_length and model.assumptions.prior.single_kernel:
+        blurred = values.prior_variance / (1 + 2 * (USUAL_WIDTH * known.zoom / values.prior_length) ** 2)
+        ratio = math.sqrt(np.mean(plane**2, dtype=float) / (blurred + values.noise**2))
+        if ratio > _TOLERANCE:
+            misfits.append(f"they have {ratio:.1f} times the contrast that A and r expect, which weaves a mesh")
+        contrasts = [
+            weakest_contrast(plain_brightness(observations, model.camera, known.reference, patch))[
+                patch.height // 2, patch.width // 2
+            ]
+            for patch in known.patches
+        ]
+        if max(contrasts) < 1 / _TOLERANCE:
+            misfits.append("the patch has too little contrast to fix the motion")
+    if settings.noise and (noise := noise_of(plane)) > _TOLERANCE * settings.noise:
+        misfits.append(f"their noise is about {noise:.2f}, not {settings.noise:g}")
+    return misfits

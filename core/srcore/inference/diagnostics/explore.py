@@ -3,15 +3,22 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from srcore.burst import Burst
+from srcore.diagnoses import Crop
 from srcore.estimates import Registration
+from srcore.geometry import Box
 from srcore.inference.calibrate import blocks
 from srcore.inference.calibrate.learning import INDEX_OF, FreeParameters, LogEvidence
+from srcore.inference.diagnostics.yardstick import Yardstick
+from srcore.inference.reconstruct.tiling import box_picture
 from srcore.interpret import problem_of
-from srcore.jobs import Job, Progress
+from srcore.jobs import Job, Progress, quietly
 from srcore.results import EvidenceCurve
 from srcore.settings import RANGES, Hyperparameter, Settings
 
@@ -38,3 +45,24 @@ def evidence_curve(
         point[index] = math.log(value)
         heights.append(evidence(point).value)
     return EvidenceCurve(values, np.array(heights))
+
+
+def sweep(
+    burst: Burst,
+    settings: Settings,
+    registration: Registration,
+    name: Hyperparameter,
+    values: Sequence[float],
+    box: Box,
+) -> Job[list[Crop]]:
+    """A small box of the output under each value. Motion and the other values are held."""
+    yardstick = yield from Yardstick.of(burst, settings, registration)
+    crops: list[Crop] = []
+    for value in values:
+        yield Progress("Sweeping", len(crops), len(values))
+        change: dict[str, Any] = {name: value}
+        tried = replace(settings, **change)
+        observations, model = problem_of(burst, tried, registration)
+        picture = yield from quietly(box_picture(observations, model, tried.grid(burst.shape), box, "mode"))
+        crops.append(Crop(value, picture, yardstick.height(tried, registration)))
+    return crops

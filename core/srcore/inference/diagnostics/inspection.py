@@ -11,6 +11,7 @@ from srcore.geometry import Array, Box, Grid, Point, project
 from srcore.inference.reconstruct.bicubic import enlarge
 from srcore.interpret import problem_of
 from srcore.model import colour
+from srcore.model.camera import Model
 from srcore.model.outliers import Comparison
 from srcore.model.sampling import frame_samples
 from srcore.results import FrameFit, Result
@@ -44,6 +45,15 @@ def sample_phases(registration: Registration, point: Point) -> Array:
     return (np.array(landed) + 0.5) % 1 - 0.5
 
 
+def light_of(result: Result, model: Model, box: Box) -> Array:
+    """A box of the result as the plane that the frames' samples measure."""
+    picture = result.image[box.slices]
+    if picture.ndim == 3:
+        picture = picture[..., 1] if model.bayer else colour.mixed(picture, colour.TO_YCC[:1])
+    tone = model.camera.tone
+    return tone.decode(tone.scaled(picture.astype(np.float32)))
+
+
 def fit_of_frame(burst: Burst, result: Result, k: int, box: Box) -> FrameFit | None:
     """One frame against a box of the result, or None if it does not reach there."""
     observations, model = problem_of(burst, result.settings, result.registration)
@@ -53,11 +63,7 @@ def fit_of_frame(burst: Burst, result: Result, k: int, box: Box) -> FrameFit | N
     )
     if not samples:
         return None
-    picture = result.image[box.slices]
-    if picture.ndim == 3:
-        picture = picture[..., 1] if model.bayer else colour.mixed(picture, colour.TO_YCC[:1])
-    scaled = ((picture - intensity.centre) / intensity.span).astype(np.float32)
-    seen = Comparison.of(samples, samples.forward(model.camera.tone.decode(scaled)))
+    seen = Comparison.of(samples, samples.forward(light_of(result, model, box)))
     weight = model.camera.outliers.against_picture(seen) * result.registration.frames[k].weight
     missing = np.where(seen.weight > 0, np.float32(0), np.float32(np.nan))
     tone = model.camera.tone

@@ -24,6 +24,10 @@ from srcore.parallel import in_background
 _SEARCH_SIDE = 700
 _PATCH_SIDE, _PATCHES = 10, 14
 PAPER_PATCH = 9
+_PAPER_REACH = 16  # pixels by which the paper's patch may leave the middle
+_PAPER_STEP = 0.0074  # the mean squared step between a frame's pixels under A = 0.04, r = 1 and γ = 2 at zoom 4
+_AMPLE_CONTRAST = 4  # times that: more is no better
+_CENTRAL_FAVOUR = 0.5  # the share of the best score with which the middle is kept
 _FAINTEST = 0.03  # over the best box's score
 _NOISE_SLOPE = 0.2  # the score that noise alone gives, over the noise
 _CROWDING = 0.8  # the share of its score that a place loses beside a chosen one
@@ -78,7 +82,7 @@ def place_patches(observations: Observations, model: Model, central: bool = Fals
     reference = model.registration.reference
     chosen = [patch & observations.whole for patch in observations.patches]
     if not chosen and central:
-        chosen = [central_patch(observations.region)]
+        chosen = [(yield from in_background("Placing the patch", lambda: paper_patch(observations, model)))]
     if not chosen:
         patches = yield from in_background(
             "Placing patches", lambda: informative_boxes(observations, model, _PATCH_SIDE, _PATCHES)
@@ -88,6 +92,38 @@ def place_patches(observations: Observations, model: Model, central: bool = Fals
             f"{burst.labels[reference]}: the patch is featureless or off the frame: move it onto some detail"
         )
     return replace(model.registration, patches=tuple(patches or [central_patch(observations.region)]))
+
+
+def paper_patch(observations: Observations, model: Model) -> Box:
+    """The paper's central patch, unless one nearby comes much closer to the contrast that its prior expects.
+
+    It cannot lie far out: there a turn moves the frames by more than the recipe finds from no motion.
+    """
+    middle = central_patch(observations.region)
+    near = middle.grown(_PAPER_REACH) & observations.region.grown(-2)
+    if min(near.shape) <= PAPER_PATCH:
+        return middle
+    reference = model.registration.reference
+    contrast = weakest_contrast(plain_brightness(observations, model.camera, reference, near))
+    if (valid := valid_pixels(observations, model.camera, reference, near)) is not None:
+        contrast *= cv2.erode(valid.view(np.uint8), np.ones((PAPER_PATCH,) * 2, np.uint8))
+    half = PAPER_PATCH // 2
+    x, y = np.meshgrid(np.arange(near.width - 2 * half) + near.x, np.arange(near.height - 2 * half) + near.y)
+    distance = np.hypot(x - middle.x, y - middle.y)
+    score = contrast[half:-half, half:-half].clip(0, _AMPLE_CONTRAST) * np.exp(-((distance / _PAPER_REACH) ** 2) / 2)
+    if score.flat[distance.argmin()] >= _CENTRAL_FAVOUR * score.max():
+        return middle
+    return Box(int(x.flat[score.argmax()]), int(y.flat[score.argmax()]), PAPER_PATCH, PAPER_PATCH)
+
+
+def weakest_contrast(plane: Array) -> Array:
+    """About each pixel: the mean squared step in a paper's patch, in its weakest direction, over what A expects."""
+    across, down = (np.diff(plane, axis=axis, append=plane.take([-1], axis)) for axis in (1, 0))
+    xx, yy = (cv2.blur(step * step, (PAPER_PATCH,) * 2) for step in (across, down))
+    # Steps from one pixel share its value, so the cross term takes slopes that do not.
+    slope_down, slope_across = np.gradient(plane)
+    xy = cv2.blur(slope_across * slope_down, (PAPER_PATCH,) * 2)
+    return ((xx + yy) / 2 - np.hypot((xx - yy) / 2, xy)) / _PAPER_STEP
 
 
 def central_patch(region: Box) -> Box:

@@ -121,3 +121,19 @@ def write_image(
     pixels = quantised(image, levels, depth, gamma=metadata.linear)
     with atomic_write(path) as file:
         writer.write(file, pixels, tags)
+
+
+def depth_for_the_eye(path: Path, wanted: Depth | None = None) -> Depth:
+    """8 or 16 bits: as wanted if the format can hold it, and otherwise 16 for TIFF alone."""
+    depths = writer_for(path).depths
+    if wanted and wanted != "float" and wanted in depths:
+        return wanted
+    return "16" if "float" in depths else "8"
+
+
+def write_shades(path: Path, shades: Array, burst: Burst) -> None:
+    """Write whole numbers that are ready for the eye. They claim no unit and no pixel size."""
+    profile = tags_of(burst.metadata, shades.ndim == 3, 1).icc_profile
+    check_image(path, burst, (shades.shape[0], shades.shape[1]), "8" if shades.dtype == np.uint8 else "16")
+    with atomic_write(path) as file:
+        writer_for(path).write(file, shades, Tags(RESULT_MARK, profile, description="for viewing only"))
