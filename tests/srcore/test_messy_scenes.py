@@ -37,8 +37,8 @@ def test_bad_frames_are_named_and_can_be_overruled():
     frames[3] = cv2.blur(frames[3], (5, 1))
     frames[5], frames[7], frames[9] = 128 + 40 * texture((48, 56)), frames[6], np.zeros((48, 56))
     result = solve(frames)
-    reasons = {k: frame.reason.split()[0] for k, frame in enumerate(result.registration.frames) if frame.weight < 1}
-    assert reasons == {3: "blurred", 5: "does", 7: "repeats", 9: "does"}
+    reasons = {k: (frame.reason_kind, frame.used) for k, frame in enumerate(result.registration.frames) if frame.reason}
+    assert reasons == {3: ("blurred", True), 5: ("unmatched", False), 7: ("repeat", False), 9: ("unmatched", False)}
     assert gain_over_bicubic(result, simulation) > 2.5
     forced = register(Burst.from_arrays(frames), forced=(3, 7))
     assert (forced.frames[3].weight, forced.frames[7].weight) == (1, 1)
@@ -119,14 +119,10 @@ def test_where_something_moves_the_reference_wins():
         assert rms((result.image - truth)[place]) < rms((plain - truth)[place])
 
 
-def test_a_speck_in_the_reference_alone_is_left_out_and_reported():
-    simulation = shoot()
-    frames = frames_of(simulation)
+def test_a_light_that_only_the_reference_shows_is_in_the_result():
+    frames = frames_of(shoot())
     frames[0][30:32, 20:22] = 600
-    result = solve(frames)
-    assert "no other frame shows" in result.registration.frames[0].reason
-    assert rms((result.image - simulation.truth)[87:99, 57:69]) < 15
-    assert solve(frames, forced=(0,)).image[90:96, 60:66].mean() > 400
+    assert solve(frames).image[90:96, 60:66].mean() > 400
 
 
 def test_fine_stripes_are_resolved_and_not_taken_for_outliers():

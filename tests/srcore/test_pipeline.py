@@ -120,7 +120,8 @@ def test_a_mosaic_beats_demosaicing_first():
         for frame in frames_of(simulation)
     ]
     joint, *apart = (
-        rms(solve(frames, zoom=2).image - simulation.truth, 8) for frames in (simulation.burst, developed, better)
+        rms(solve(frames, zoom=2, mosaic="off").image - simulation.truth, 8)
+        for frames in (simulation.burst, developed, better)
     )
     assert joint < 0.8 * min(apart)
 

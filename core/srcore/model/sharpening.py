@@ -20,22 +20,28 @@ class UnsharpMask:
     amount: float = 0.0
 
     @property
-    def _tail_sigma(self) -> float:
-        return RADIUS * math.sqrt(2 + self.amount)
+    def _sigmas(self) -> tuple[float, float, float]:
+        return RADIUS, RADIUS * math.sqrt(2 + self._ratio / (1 + self._ratio)), RADIUS * math.sqrt(4 + self.amount)
+
+    @property
+    def _ratio(self) -> float:
+        return self.amount / (1 + self.amount)
 
     @property
     def reach(self) -> int:
         """How far `undo` looks, in pixels."""
-        return math.ceil(3 * self._tail_sigma) if self.amount else 0
+        return math.ceil(3 * self._sigmas[-1]) if self.amount else 0
 
     def undo(self, recorded: Array) -> Array:
-        """The inverse is a geometric series in G. All but its first two terms make nearly one Gaussian."""
+        """The inverse is a geometric series in G. Its later terms are gathered into two Gaussians."""
         if not self.amount:
             return recorded
-        ratio = self.amount / (1 + self.amount)
-        once = cv2.GaussianBlur(recorded, (7, 7), RADIUS)
-        tail = cv2.GaussianBlur(recorded, (2 * self.reach + 1,) * 2, self._tail_sigma)
-        return cv2.addWeighted(cv2.scaleAdd(once, ratio, recorded), 1 - ratio, tail, ratio**2, 0)
+        ratio = self._ratio
+        shares = ((1 - ratio) * ratio, (1 - ratio) * (ratio**2 + ratio**3), ratio**4)
+        total: Array = recorded * np.float32(1 - ratio)
+        for share, sigma in zip(shares, self._sigmas, strict=True):
+            total = cv2.scaleAdd(cv2.GaussianBlur(recorded, (2 * math.ceil(3 * sigma) + 1,) * 2, sigma), share, total)
+        return total
 
     def gain(self, frequency: Array) -> Array:
         """At distances from zero frequency, in radians per pixel."""

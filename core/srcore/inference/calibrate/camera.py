@@ -48,17 +48,15 @@ def motion_and_camera(observations: Observations, model: Model) -> Job[Registrat
         sensor = replace(model.registration.sensor, redness=max(redness, 1.0))
         model = model.updated(replace(model.registration, sensor=sensor))
     yield Iteration(STAGE, 1, 2, model.registration)
-    model = model.updated((yield from _shared_parts(observations, model, trials)))
+    model = model.updated((yield from _shared_parts(observations, model, trials, redness)))
     yield Iteration(STAGE, 2, 2, model.registration)
     return with_blurred_named(model.registration)
 
 
-def _shared_parts(observations: Observations, model: Model, trials: Trials) -> Job[Registration]:
+def _shared_parts(observations: Observations, model: Model, trials: Trials, redness: float) -> Job[Registration]:
     model = model.updated((yield from learn_shared_blur(observations, model)))
     if not model.registration.is_shaken:
         model = model.updated((yield from learn_tone(trials, model)))
     if model.registration.shared_blur and not model.camera.tone.is_linear:  # Its zeros are deeper in light.
         model = model.updated((yield from learn_shared_blur(observations, model)))
-    if not trials.planes:
-        yield from trials.solve(model)
-    return (yield from grain.learn_shared_noise(trials, model))
+    return (yield from grain.learn_shared_noise(trials, model, redness))

@@ -28,6 +28,7 @@ _RUN = 9  # consecutive frames whose residuals are compared
 _LAGS = 4
 _CLEAR = 0.18  # at a lag of one frame
 _LEAST_NOISE_SHARE = 0.3  # under it, the residuals are the model's own errors
+_WHITE = 1.15
 _CHANCE = 0.03  # the correlation that errors of the picture itself give
 
 
@@ -62,6 +63,11 @@ class NoiseSpectrum:
     def redness(self) -> float:
         """The power at the lowest frequencies over the mean: how many pixels are worth one independent one."""
         return float(self.power[:2, :2].mean())
+
+    @property
+    def rise(self) -> float:
+        """The power at half the Nyquist frequency, which a codec mostly keeps, over that at zero."""
+        return float((self.power[0, 2] + self.power[2, 0]) / 2 / self.power[0, 0])
 
     def sharpening(self) -> tuple[float, float]:
         """The unsharp mask that best makes this of white noise, and the RMS misfit of the logarithms."""
@@ -115,16 +121,24 @@ def noise_from_residuals(trials: Trials, model: Model) -> Job[Registration]:
     return replace(known, values=values, sensor=sensor)
 
 
-def learn_shared_noise(trials: Trials, model: Model) -> Job[Registration]:
-    """A codec copies blocks from other frames, so the residuals of neighbours in time are alike."""
+def learn_shared_noise(trials: Trials, model: Model, redness: float) -> Job[Registration]:
+    """A codec copies blocks from other frames, so the residuals of neighbours in time are alike.
+
+    It also drops their finest detail, so noise that is still white needs no look.
+    """
     known = model.registration
     if "shared_noise" in model.assumptions.fixed or len(known.used) < _RUN:
         return known
+    known = replace(known, sensor=replace(known.sensor, correlation=0.0))
+    if redness < _WHITE or known.noise_share < _LEAST_NOISE_SHARE:
+        return known
+    if not trials.planes:
+        yield from trials.solve(model)
     first = (len(known.used) - _RUN) // 2
     correlations = yield from in_background(
         "Measuring the noise", lambda: _correlations(trials, model, known.used[first : first + _RUN])
     )
-    if known.noise_share < _LEAST_NOISE_SHARE or correlations[0] < _CLEAR or correlations[:3].mean() < _CLEAR / 1.5:
+    if correlations[0] < _CLEAR or correlations[:3].mean() < _CLEAR / 1.5:
         correlations = 0 * correlations
     span = 2 * float(np.maximum(correlations - _CHANCE, 0).sum()) * known.noise_share
     return replace(known, sensor=replace(known.sensor, correlation=min(span / (len(known.used) - 1), 1.0)))

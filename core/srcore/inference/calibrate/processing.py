@@ -31,7 +31,8 @@ _FEWEST_EDGES = 60
 _LEAST_BY_EDGES = 0.6  # scenes have rims and glints of their own, which reach about this
 _SOFTEST_QUARTER = -0.2  # a camera sharpens every edge, so few may fall short of a plain step
 _AGAINST_WHITE_NOISE = 0.6  # noise added after the sharpening is rare, so edges must then show this much more
-_WITH_A_MOSAIC = 0.25  # and this much less in a camera that interpolates, since nearly all of those sharpen
+_IF_LIKELY = 0.25  # and this much less if the noise rises with frequency, or the camera interpolates a mosaic
+_RISING = 1.45
 _ERROR_BY_EDGES = 0.25
 _MOST = 2.0
 _MOST_BY_EDGES = 1.3  # thin strokes overstate it, and undoing too much washes the picture out
@@ -51,7 +52,10 @@ def learn_sharpening(observations: Observations, model: Model, noise: NoiseSpect
     amount, error = by_noise, _ERROR_BY_NOISE
     if not is_plain or by_noise < _LEAST_BY_NOISE:
         found = yield from quietly(gathered(STAGE, partial(_overshoots, observations, model), known.some_used(_FRAMES)))
-        margin = -_WITH_A_MOSAIC if known.processing.mosaic else _AGAINST_WHITE_NOISE * is_plain
+        is_likely = known.processing.mosaic or (
+            noise and noise.rise > _RISING and known.noise_share > _LEAST_NOISE_SHARE
+        )
+        margin = -_IF_LIKELY if is_likely else _AGAINST_WHITE_NOISE * is_plain
         amounts, weights = (np.concatenate(column) for column in zip(*found, strict=True))
         amount, error = (
             _typical(amounts, weights, margin) * (not known.is_periodic),
@@ -84,7 +88,7 @@ def _typical(amounts: Array, weights: Array, margin: float) -> float:
     softest, median = np.quantile(amounts, (0.25, 0.5), weights=weights, method="inverted_cdf")
     return (
         min(float(median), _MOST_BY_EDGES)
-        if median > _LEAST_BY_EDGES + margin and softest > _SOFTEST_QUARTER + margin
+        if median > _LEAST_BY_EDGES + margin and (margin < 0 or softest > _SOFTEST_QUARTER + margin)
         else 0.0
     )
 

@@ -37,7 +37,7 @@ _COARSE, _FINE = 1.06, 1.015  # ratios between the sizes that are tried
 _CLEAR_LEAD = 12.0  # nats; `_LINE_LEAD` for a line in any direction, of which there are many more
 _LINE_LEAD = 25.0
 _SHUTTER_LEAD = 6.0
-_FREQUENCIES_FOR_A_LINE = 600
+_FREQUENCIES_FOR_A_SEARCH = 600  # fewer hold one object, whose own spectrum has zeros
 _LEAST_SPEED = 1.0  # pixels per frame
 _UNSTEADY = 0.5  # the change of velocity from frame to frame, over the velocity
 _SCORING_STEPS = 6
@@ -174,7 +174,10 @@ def _best_shape(observations: Observations, model: Model, velocity: Array | None
         shutters = np.linspace(0.05, 1, 39)
         leads = spectrum.log_likelihoods(spectrum.lines(np.outer(shutters, velocity))) - plain
         found.append((leads.max() - _SHUTTER_LEAD, {"shutter": float(shutters[leads.argmax()])}))
-    if "defocus" not in fixed and known.psf_sigma >= _SOFT:
+    # Enlarging puts zeros of its own in the spectrum.
+    is_soft = known.psf_sigma >= _SOFT and known.processing.enlargement == 1
+    is_worth_a_search = is_soft and len(spectrum.power) > _FREQUENCIES_FOR_A_SEARCH
+    if "defocus" not in fixed and is_worth_a_search:
         radii = _sizes(_LEAST_RADIUS, 4 * known.psf_sigma, _COARSE)
         radii = radii[spectrum.log_likelihoods(spectrum.discs(radii)).argmax()] * _FINE ** np.arange(-4, 5)
         leads = spectrum.log_likelihoods(spectrum.discs(radii)) - plain
@@ -183,7 +186,7 @@ def _best_shape(observations: Observations, model: Model, velocity: Array | None
             if radii[leads.argmax()] > _LEAST_RADIUS
             else found[0]
         )
-    if "smear" not in fixed and known.psf_sigma >= _SOFT and len(spectrum.power) > _FREQUENCIES_FOR_A_LINE:
+    if "smear" not in fixed and is_worth_a_search:
         lead, extent = _best_line(spectrum, 10 * known.psf_sigma)
         found.append((lead - plain - _LINE_LEAD, {"smear": extent}))
     _, change = max(found, key=lambda pair: pair[0])

@@ -31,6 +31,7 @@ from srcore.results import Result, Verdict
 _REAL_GAIN = 1.15  # the resolution from which detail counts as real
 _NO_BETTER = 0.98  # the held-out error, over that of a flat picture
 _BUNCHED = 0.85  # the length of the mean of the samples' phases
+_NOTICEABLE = 0.005  # share of the picture
 _SOFT = 0.55  # pixels of blur
 
 
@@ -73,12 +74,18 @@ def assess(burst: Burst, result: Result) -> Job[Verdict | None]:
             f"Real detail was gained: the result resolves {resolution:.1f} times finer than one frame's pixels, "
             f"and {figures}; {remedy}."
         )
-        return Verdict("detail", sentence, resolution, gain)
+        return Verdict("detail", sentence + _fallback_note(result), resolution, gain)
     sentence = (
         f"Only noise and blur were reduced, because {cause}: the result resolves {resolution:.1f} times "
         f"what one frame's pixels can hold, and {figures}; {remedy}."
     )
-    return Verdict("cleaner", sentence, resolution, gain)
+    return Verdict("cleaner", sentence + _fallback_note(result), resolution, gain)
+
+
+def _fallback_note(result: Result) -> str:
+    if result.fallback < _NOTICEABLE:
+        return ""
+    return f" {result.fallback:.0%} of the picture shows the reference alone, since the frames did not match there."
 
 
 def _limit(observations: Observations, model: Model) -> tuple[str, str]:

@@ -90,6 +90,8 @@ def _near_repeats(
     observations: Observations, model: Model, changes: dict[tuple[int, int], float]
 ) -> list[tuple[int, int]]:
     """A frame that was repeated before compression differs a little: far less than the others, and than noise."""
+    if model.registration.is_periodic:  # A shift along the stripes changes nothing either.
+        return []
     least = min(
         _REPEAT_CHANGE * np.quantile(list(changes.values()) or 0, 0.75), _REPEAT_NOISE * model.registration.values.noise
     )

@@ -49,7 +49,8 @@ def with_exposure(frame: FrameEstimate, level: Array, reference: Array, to_level
         cv2.GaussianBlur(np.where(seen, plane, np.float32(0)), (0, 0), _SMOOTHING)[seen] / share
         for plane in (reference, moved)
     )
-    gain, offset = frame.gain, frame.offset
+    gain = min((1.0, frame.gain), key=lambda gain: np.mean(np.abs(y - gain * x - np.median(y - gain * x))))
+    offset = 0.0
     for _ in range(_ROUNDS):
         residual = y - gain * x - offset
         residual -= np.median(residual)

@@ -65,13 +65,16 @@ class _Probes:
         found = yield from quietly(gathered(STAGE, plane, frames))
         self.planes = {k: each for k, each in zip(frames, found, strict=True) if each is not None}
 
+    def cells(self, shape: tuple[int, ...]) -> tuple[slice, slice]:
+        return Box(self.box.x // self.step, self.box.y // self.step, shape[1], shape[0]).slices
+
     def marked(self, known: Registration, mask: Array, shape: tuple[int, int]) -> Registration:
         count, labels, sizes, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
         mask = (sizes[:, cv2.CC_STAT_AREA] >= _LEAST_PIXELS)[labels.astype(int)] & mask
         if count < 2 or not mask.any():
             return replace(known, sensor=replace(known.sensor, overlay=None))
         cells = np.zeros([-(-side // self.step) for side in shape], np.uint8)
-        cells[Box(self.box.x // self.step, self.box.y // self.step, *mask.shape[::-1]).slices] = mask
+        cells[self.cells(mask.shape)] = mask
         return replace(known, sensor=replace(known.sensor, overlay=cells, overlay_step=self.step))
 
 
@@ -122,14 +125,15 @@ def find_overlay(observations: Observations, model: Model) -> Job[Registration]:
     known = model.registration
     if not model.camera.outliers.expected or len(known.used) < 3:
         return known
+    suspected = known.sensor.overlay
     known = replace(known, sensor=replace(known.sensor, overlay=None))
     probes = _Probes(observations, model.updated(known))
     yield from probes.load()
-    mask = yield from in_background(STAGE, lambda: _fixed_pixels(probes, known))
+    mask = yield from in_background(STAGE, lambda: _fixed_pixels(probes, known, suspected))
     return probes.marked(known, mask, model.frame_shape)
 
 
-def _fixed_pixels(probes: _Probes, known: Registration) -> Array:
+def _fixed_pixels(probes: _Probes, known: Registration, suspected: Array | None) -> Array:
     reference = probes.planes[known.reference]
     to_frame = translation(probes.box.x, probes.box.y) @ magnification(probes.step)
     standing, moving = [], []
@@ -147,4 +151,10 @@ def _fixed_pixels(probes: _Probes, known: Registration) -> Array:
     votes = np.sum(np.array(moving) > _CLEARLY * (np.array(standing) + 2 * probes.noise**2), 0)
     fixed = votes >= max(_AGREEMENT * len(standing), _FEWEST_FRAMES)
     fixed &= _typical(standing) < _STILL_EDGE**2 * _slope_power(np.median(list(probes.planes.values()), 0))
-    return cv2.dilate(fixed.view(np.uint8), _NEIGHBOURS) > 0
+    fixed = cv2.dilate(fixed.view(np.uint8), _NEIGHBOURS) > 0
+    if suspected is None:
+        return fixed
+    # Edges that stood still before alignment need less proof.
+    return fixed | (suspected[probes.cells(fixed.shape)] > 0) & (
+        np.mean(moving, 0) > np.mean(standing, 0) + 2 * probes.noise**2
+    )

@@ -166,9 +166,8 @@ class Tracker:
         marks = self.landmarks[self._judging]
         reach = 2**self._judging * np.arange(-_NEARBY, _NEARBY + 1)
         tries = [replace(start, matrix=translation(dx, dy) @ start.matrix) for dx in reach for dy in reach]
-        errors = np.array(
-            [np.mean(np.nan_to_num(marks.residuals(levels[self._judging], each) ** 2, nan=0.0)) for each in tries]
-        )
+        squares = np.array([marks.residuals(levels[self._judging], each) ** 2 for each in tries])
+        errors = np.nansum(squares, 1) / np.maximum(np.isfinite(squares).sum(1), 1)
         distances = np.add.outer(reach**2, reach**2).ravel() / reach[-1] ** 2
         return self.follow(
             levels, tries[int(np.argmin(errors + _PER_DISTANCE * errors.mean() * distances))], self._judging

@@ -1,0 +1,137 @@
+"""What the frames show is neither erased, invented nor spoiled."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+from scenes import frames_of, gain_over_bicubic, motion_error, photo, register, rms, shoot, solve
+from srcore import Burst, Metadata, Settings, pipeline
+from srcore.geometry import translation
+from srcore.inference.reconstruct.bicubic import enlarge
+from srcore.jobs import finish
+
+VARIANTS = pytest.mark.parametrize(("seed", "shape", "turns"), [(0, (64, 72), 0), (1, (80, 60), 1), (2, (70, 70), 2)])
+
+
+def turned(turns):
+    return np.ascontiguousarray(np.rot90(photo(), turns))
+
+
+def spots(places, heights, width, level):
+    scene = np.zeros((300, 320), np.float32)
+    scene[tuple(np.transpose(places))] = heights
+    return level + cv2.GaussianBlur(scene, (0, 0), width) * np.float32(2 * np.pi * width**2)
+
+
+@VARIANTS
+def test_letterbox_bars_hold_neither_motion_nor_detail(seed, shape, turns):
+    simulation = shoot(turned(turns), seed, shape=shape, rotation=0, frames=12)
+    frames = frames_of(simulation)
+    for frame in frames:
+        np.rot90(frame, turns)[[*range(8), *range(-8, 0)]] = 0
+    result = solve(frames)
+    assert motion_error(result.registration, simulation) < 0.05
+    assert gain_over_bicubic(result, simulation, 30) > 2
+
+
+@VARIANTS
+def test_a_still_background_behind_a_moving_subject_stays(seed, shape, turns):
+    def scene(k):
+        picture = 110 + 0.25 * turned(turns)
+        picture[100 + k : 200 + k, 70 + 4 * k : 180 + 4 * k] = photo()[40:140, 90:200]
+        return picture
+
+    shots = [shoot(scene(k), seed + k, frames=1, shape=shape) for k in range(12)]
+    frames = [shot.burst.read(0).pixels for shot in shots]
+    result, truth = solve(frames), shots[0].truth
+    plain, wall = enlarge(Burst.from_arrays(frames), result.grid, 0), np.s_[3:30, 9:-9]
+    assert rms((result.image - truth)[wall]) < 1.05 * rms((plain - truth)[wall])
+    assert rms(result.image - truth, 9) < rms(plain - truth, 9)
+
+
+@VARIANTS
+@pytest.mark.parametrize("shift", [0, 0.5, 2])
+def test_hot_pixels_far_above_the_scene_leave_no_trace(seed, shape, turns, shift):
+    simulation = shoot(turned(turns), seed, shape=shape, shift=shift, rotation=0)
+    frames = np.array(frames_of(simulation))
+    frames[:, np.random.default_rng(seed).random(shape) < 0.003] = 15000
+    result = solve(frames)
+    assert result.image.max() < 300
+    assert gain_over_bicubic(result, simulation) > 0.5
+
+
+@VARIANTS
+@pytest.mark.parametrize("weave", [False, True])
+def test_stripes_and_weaves_keep_their_frames_and_beat_bicubic(seed, shape, turns, weave):
+    y, x = np.indices((300, 320))
+    angle = np.radians(5 + 35 * turns)
+    along, across = x * np.cos(angle) + y * np.sin(angle), y * np.cos(angle) - x * np.sin(angle)
+    scene = 120 + 40 * (np.tanh(3 * np.sin(along * 0.45)) + weave * np.tanh(3 * np.sin(across * 0.45)))
+    simulation = shoot(scene, seed, shape=shape, rotation=0, pixel_box=True, blur=0.25)
+    result = solve(simulation.burst)
+    assert len(result.registration.used) >= 9
+    assert gain_over_bicubic(result, simulation) > 1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_faint_stars_keep_their_height_and_the_sky_is_quiet(seed):
+    places = [(y, x) for y in range(70, 240, 55) for x in range(70, 260, 60)]
+    simulation = shoot(spots(places, 25, 8, 500), seed, frames=6, noise=0.8, rotation=0, shape=(80, 90))
+    image, truth = solve(simulation.burst).image, simulation.truth
+    star, sky = truth > 515, truth < 500.5
+    assert image[star].mean() - image[sky].mean() == pytest.approx(truth[star].mean() - truth[sky].mean(), rel=0.2)
+    assert image[sky].std() < 20 / np.sqrt(6)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_clipped_star_has_a_white_core(seed):
+    scene = spots([(150, 160), (100, 100), (200, 220)], [3000, 200, 150], 4, 10)
+    simulation = shoot(scene, seed, noise=0.0005, blur=0.8, shape=(64, 72))
+    burst = Burst.from_arrays([np.rint(frame).clip(0, 255).astype(np.uint8) for frame in frames_of(simulation)])
+    assert solve(burst).image[simulation.truth > 1000].min() > 245
+
+
+@VARIANTS
+def test_bracketed_exposures_all_count(seed, shape, turns):
+    simulation = shoot(turned(turns) ** 2 / 15, seed, shape=shape, frames=10, noise=0)
+    gains = np.resize([1, 0.25, 0.5, 2, 4], 10)[:, None, None]
+    noise = np.random.default_rng(seed).normal(0, 15, (10, *shape))
+    frames = np.rint(np.array(frames_of(simulation)) * gains + noise).clip(0, 4095).astype(np.uint16)
+    result, alone = (solve(Burst.from_arrays(some, Metadata(white=65535))) for some in (frames, frames[::5]))
+    np.testing.assert_allclose([frame.gain for frame in result.registration.frames], gains.ravel(), rtol=0.05)
+    assert result.registration.sensor.saturation == 4095
+    assert gain_over_bicubic(result, simulation) > gain_over_bicubic(alone, simulation) + 0.5
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_automatic_reference_has_no_cloud(seed):
+    rng = np.random.default_rng(seed)
+    frames, cloudy = frames_of(shoot(seed=seed, frames=9, shift=0.5, rotation=0)), rng.permutation(9)[:4]
+    for k in cloudy:
+        cv2.circle(frames[k], rng.integers(8, 40, 2).tolist(), int(rng.integers(3, 12)), 255, -1)
+    assert register(Burst.from_arrays(frames), reference=None).reference not in cloudy
+
+
+@pytest.mark.parametrize("turns", range(3))
+def test_the_automatic_reference_shows_the_whole_subject(turns):
+    def frame(k):
+        scene, (y, x) = photo().copy(), np.indices(photo().shape)
+        scene[np.hypot(x - 200 - 8 * k, y - 150) > 45] = 10
+        return np.rot90(shoot(scene, k, frames=1, shape=(64, 90)).burst.read(0).pixels, turns).copy()
+
+    assert register(Burst.from_arrays([frame(k) for k in range(15)]), reference=None).reference <= 6
+
+
+def test_where_the_motion_is_wrong_the_reference_takes_over_and_the_verdict_says_so():
+    simulation = shoot(frames=12)
+    known = register(simulation.burst)
+    astray = known.with_frames(
+        {k: replace(frame, matrix=translation(0.7, 0) @ frame.matrix) for k, frame in enumerate(known.frames) if k}
+    )
+    astray = replace(astray, sensor=replace(astray.sensor, edge_error=0.15))
+    result = finish(pipeline.super_resolve(simulation.burst, Settings(zoom=3, reference=0), registration=astray))
+    assert result.fallback > 0.02
+    assert "reference alone" in result.verdict.sentence
+    assert solve(simulation.burst).fallback == 0
