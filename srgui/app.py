@@ -32,7 +32,7 @@ from srgui.controllers.teaching import PatchController
 from srgui.controllers.viewing import ViewController
 from srgui.resources_path import resource
 from srgui.views.dialogs import Dialog
-from srgui.views.theme import choose_theme, paint_plots
+from srgui.views.theme import choose_theme, paint_plots, paint_widgets
 from srgui.worker import Collector
 
 _SCREEN_SHARE = 0.92  # of each side, for the first window
@@ -90,6 +90,7 @@ class App(Context):
 
     def _paint(self) -> None:
         paint_plots(self.window)
+        paint_widgets(self.window)
         self.window.paint_icons()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:

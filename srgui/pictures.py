@@ -123,6 +123,14 @@ class Swipe:
     across: Array
     divide: float
 
+    def ends(self, placement: Placement) -> Array:
+        """Two points of the dividing line, in the placement's pixels and beyond its edges."""
+        normal = self.across / np.linalg.norm(self.across)
+        middle = placement.to_view(Box.of(placement.shape).centre)
+        nearest = middle + normal * (self.divide - self.across @ middle) / np.linalg.norm(self.across)
+        reach = normal[::-1] * (1, -1) * sum(placement.shape) / placement.zoom
+        return placement.to_pixels([nearest - reach, nearest + reach])
+
 
 def sheet(layer: Layer, swipe: Swipe | None, box: Box, look: Look, depth: Depth) -> Sheet:
     """A box of what the canvas shows, pixel for pixel."""

@@ -45,7 +45,7 @@ class Monkey:
             self.faults.append(error)
 
     def point(self, widget):
-        return QPoint(self.rng.randrange(widget.width()), self.rng.randrange(widget.height()))
+        return QPoint(self.rng.randrange(widget.width() or 1), self.rng.randrange(widget.height() or 1))
 
     def click(self, widget, button=LEFT):
         if widget.isVisible():

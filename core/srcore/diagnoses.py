@@ -16,6 +16,7 @@ class CameraPortrait:
     recorded  values across the reference's range, in the input's units
     light     the light that gives each, from 0 to 1
     noise     the standard deviation of a sample at each, in the input's units
+    gain      by which the camera's sharpening multiplies detail of each `frequency`, in cycles per input pixel
     """
 
     frame: int
@@ -24,6 +25,8 @@ class CameraPortrait:
     recorded: Array
     light: Array
     noise: Array
+    frequency: Array
+    gain: Array
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,6 +11,7 @@ from srcore.estimates import Registration, spread
 from srcore.geometry import Array
 from srcore.jobs import Iteration, Progress
 
+NO_MOTION = "No motion"  # the stage of an iteration that only shows where a run starts
 _MOST_PLOTTED = 200
 
 

@@ -4,8 +4,6 @@ import sys
 from collections.abc import Callable
 from typing import TypeVar
 
-from tqdm import tqdm
-
 from srcore.burst import Burst
 from srcore.jobs import Job, Progress, finish
 
@@ -14,7 +12,11 @@ T = TypeVar("T")
 
 def with_progress_bar(job: Job[T], also: Callable[[Progress], object] = lambda _: None) -> T:
     """The bar shows on a terminal only, so that logs stay clean."""
-    with tqdm(disable=None, leave=False, bar_format="{desc} {bar} {n_fmt}/{total_fmt} [{remaining}]") as bar:
+    if not (sys.stderr and sys.stderr.isatty()):
+        return finish(job, also)
+    from tqdm import tqdm
+
+    with tqdm(leave=False, bar_format="{desc} {bar} {n_fmt}/{total_fmt} [{remaining}]") as bar:
         stage = ""
 
         def show(progress: Progress) -> None:

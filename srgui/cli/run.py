@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
@@ -90,6 +91,7 @@ def _solved(
     from srcore import pipeline
     from srcore.inference.diagnostics.story import final_heights, narrated
 
+    gc.freeze()  # The imports have made a great many objects, and no garbage.
     settings = project.settings
     uncertainty = any(OUTPUTS[name].needs_uncertainty for name in wanted)
     pipeline.check_uncertainty(settings, uncertainty or bool(options.mean))

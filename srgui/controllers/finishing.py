@@ -115,7 +115,7 @@ class LookController:
         has_marks = look.labels and any(item.isVisible() for item in self.context.window.viewer.overlays.marks)
 
         def job() -> Job[Array]:
-            outlines = []
+            outlines = [("", swipe.ends(layer.placement) - (box.x, box.y))] if swipe else []
             if result and has_marks:
                 readings = yield from Engine().read_marks(burst, result, notebook.marks)
                 own = Placement.of(result.grid)

@@ -18,17 +18,17 @@ from srcore.io.simulations import read_scene
 from srcore.io.source import Source, channel_count, open_burst
 from srcore.io.video import VideoInfo, is_video, probe_video, timed_frame_at
 from srcore.jobs import Job, Progress
-from srcore.lab import Parameter
 from srcore.sample_scene import HEIGHT, WIDTH, draw_paper_scene
 from srcore.settings import Settings
-from srcore.simulate import CAMERA_HELP, CAMERA_RANGES, Camera, Simulation, sample, simulate
+from srcore.simulate import Camera, Simulation, sample, simulate
 from srcore.truth import Truth
 from srgui.controllers.base import Context
 from srgui.controllers.running import RunController
 from srgui.controllers.saving import SaveController
 from srgui.session import Loaded
 from srgui.views.clip_dialog import ClipDialog
-from srgui.views.dialogs import Field, Form, ask_files, ask_folder
+from srgui.views.dialogs import Form, ask_files, ask_folder
+from srgui.views.simulation import simulation_form
 from srgui.views.theme import paint_plots
 
 _SHORT_CLIP_FRAMES = 300
@@ -187,27 +187,16 @@ class OpenController:
         )
 
     def _ask_camera(self) -> None:
-        fields: dict[str, Field] = {"scene": {"The built-in sample": False, "A picture of mine…": True}}
-        fields |= {
-            name: Parameter(getattr(Camera, name), *CAMERA_RANGES[name], text) for name, text in CAMERA_HELP.items()
-        }
-        fields |= {"pixel_box": False, "seed": Parameter(0, 0, 10**6, "chooses the motion and the noise")}
-
         def start(answers: dict[str, Any]) -> None:
-            own = answers.pop("scene")
-            seed = answers.pop("seed")
-
             def load(paths: Sequence[Path | None]) -> None:
-                self.saving.unless_unsaved(lambda: self._load(_simulated(paths[0], Camera(**answers), seed)))
+                self.saving.unless_unsaved(lambda: self._load(_simulated(paths[0], **answers)))
 
-            ask_files(
-                self.context.window, "Choose the scene", self.context.folder, READABLE_SUFFIXES, load
-            ) if own else load([None])
+            if answers.pop("scene"):
+                ask_files(self.context.window, "Choose the scene", self.context.folder, READABLE_SUFFIXES, load)
+            else:
+                load([None])
 
-        text = (
-            "Photograph a picture with an imaginary camera, so that the truth is known. The defaults are the paper's."
-        )
-        Form(self.context.window, "Simulate a burst", text, fields, "Simulate").ask(start)
+        simulation_form(self.context.window).ask(start)
 
 
 def _what_to_ask(paths: tuple[Path, ...]) -> tuple[tuple[Path, VideoInfo] | None, int]:
@@ -237,13 +226,14 @@ def _from_project(path: Path) -> Job[tuple[projects.Project, Loaded, list[str]]]
     return project, Loaded(path.stem, burst, project.source, settings=project.settings, truth=truth), changed
 
 
-def _simulated(scene: Path | None, camera: Camera, seed: int) -> Job[Loaded]:
+def _simulated(scene: Path | None, seed: int = 0, **parts: Any) -> Job[Loaded]:
+    camera = Camera(**parts)
     simulation = simulate((yield from read_scene(scene)), camera, seed) if scene else sample(camera, seed)
     return (yield from _photographed(scene.stem if scene else "sample", simulation))
 
 
 def _sample() -> Job[Loaded]:
-    return replace((yield from _simulated(None, Camera(), 0)), is_sample=True)
+    return replace((yield from _simulated(None)), is_sample=True)
 
 
 def _paper_sample() -> Job[Loaded]:

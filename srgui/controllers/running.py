@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import gc
+import time
 from dataclasses import replace
+from typing import TypeGuard
 
 import numpy as np
 from PySide6.QtCore import QObject, Signal
@@ -11,17 +13,23 @@ from PySide6.QtCore import QObject, Signal
 from srcore.errors import InputError
 from srcore.estimates import Registration
 from srcore.geometry import Array, Box
-from srcore.jobs import Iteration, Job, Progress, TileDone
+from srcore.jobs import Iteration, Job, Progress, TileDone, watched
 from srcore.results import Result, Verdict
 from srcore.settings import Settings, Stage
-from srcore.trace import Trace
+from srcore.trace import NO_MOTION, Trace
 from srgui.controllers.base import Context
 from srgui.engine import Engine, engine_job
 from srgui.layers import Placement
 from srgui.session import Pinned
 
 _PREVIEW_SIDE = 256
+_FEW_TILES = 4  # a picture of no more is shown only when it is whole
+_REST_PER_SKETCH = 4  # times as long as the last one took
 _EAGER_PIXELS = 4_000_000  # larger results get their error map only when it is asked for
+
+
+def _is_worth_showing(progress: Progress) -> TypeGuard[TileDone]:
+    return isinstance(progress, TileDone) and progress.done < progress.total and progress.total > _FEW_TILES
 
 
 class RunController(QObject):
@@ -44,6 +52,7 @@ class RunController(QObject):
         self.draft: tuple[Settings, Box, Array] | None = None
         self._has_run = False
         self._preview_is_due = False
+        self._rested_at = 0.0
         self._acted_on: Settings | None = None
         self._looked_at = self.session.settings
         context.bind("run", self.run)
@@ -103,6 +112,9 @@ class RunController(QObject):
         self.lane.stop()
         if session.reusable_registration and settings.removes_blur:
             self._preview()
+        else:
+            self._previewing.stop()
+            self._show_draft(None)
         self._acted_on = settings if session.is_settled else None
         if not session.is_settled:
             return
@@ -118,6 +130,33 @@ class RunController(QObject):
         box = self.context.window.viewer.canvas.visible(placement)
         return box if box.area else Box.of(placement.shape)
 
+    def _previewed_box(self, settings: Settings) -> Box:
+        visible = self._visible(settings)
+        x, y = (round(middle) - _PREVIEW_SIDE // 2 for middle in visible.centre)
+        return visible if visible.area <= 1.6 * _PREVIEW_SIDE**2 else visible & Box(x, y, _PREVIEW_SIDE, _PREVIEW_SIDE)
+
+    def _sketch(self, settings: Settings, known: Registration) -> None:
+        """A rough picture from a run's estimates so far. It rests in between, to leave the cores to the run."""
+        began = time.monotonic()
+        if self._previewing.is_busy or began < self._rested_at or not settings.removes_blur:
+            return
+        burst = self.session.burst
+        box = self._previewed_box(settings)
+
+        def job() -> Job[Array | None]:
+            try:
+                return (yield from Engine().preview(burst, settings, known, box))
+            except InputError:  # The run leaves that frame out, or says why it cannot.
+                return None
+
+        def show(picture: Array | None) -> None:
+            now = time.monotonic()
+            self._rested_at = now + _REST_PER_SKETCH * (now - began)
+            if picture is not None:
+                self._show_draft((settings, box, picture))
+
+        self._previewing.start(job(), show)
+
     def _preview(self) -> None:
         """While a slider moves, each preview is allowed to finish, and then the newest value is taken."""
         self._preview_is_due = self._previewing.is_busy
@@ -126,9 +165,7 @@ class RunController(QObject):
         registration = self.session.reusable_registration
         if self._preview_is_due or not registration:
             return
-        visible = self._visible(settings)
-        x, y = (round(middle) - _PREVIEW_SIDE // 2 for middle in visible.centre)
-        box = visible if visible.area <= 1.6 * _PREVIEW_SIDE**2 else visible & Box(x, y, _PREVIEW_SIDE, _PREVIEW_SIDE)
+        box = self._previewed_box(settings)
 
         def show(picture: Array) -> None:
             self._show_draft((settings, box, picture))
@@ -172,12 +209,15 @@ class RunController(QObject):
         earlier = session.trace
         session.trace = Trace()
         self._acted_on = settings
+        self._rested_at = 0.0
         self.began.emit(earlier)
 
         def record(progress: Progress) -> None:
             if isinstance(progress, Iteration):
                 session.trace.record(progress)
                 session.show_estimates(progress.registration)
+                if not start and progress.stage != NO_MOTION:
+                    self._sketch(settings, progress.registration)
 
         def registered(registration: Registration) -> None:
             self._unscored = settings, session.trace
@@ -186,25 +226,30 @@ class RunController(QObject):
 
         self._has_run = True
         self.lane.start(engine_job(lambda engine: engine.register(burst, settings, start)), registered, record)
+        viewer = self.context.window.viewer
+        if not session.result and viewer.tab == "Frame":
+            viewer.show_tab("Compare")
 
     def reconstruct(self, as_saved: bool = False, pinned: Pinned | None = None) -> None:
         """From the session's registration. A result that is `as_saved` leaves nothing unsaved."""
         session = self.session
-        viewer = self.context.window.viewer
         burst = session.burst
         settings = session.settings
         registration = session.registration
         assert registration
         first = self._visible(settings)
         self._has_run = True
-        if not session.result and not as_saved and viewer.tab == "Frame":
-            viewer.show_tab("Compare")
 
-        # The window's own copy, written on this thread only.
+        # The window's own copy, whose values change on this thread only.
         tiles = np.zeros(settings.grid(burst.shape).shape + ((3,) if burst.colour else ()), np.float32)
 
+        def make_room(progress: Progress) -> None:
+            """The first write to fresh memory is slow, so the worker makes it. It changes no value."""
+            if _is_worth_showing(progress):
+                tiles[progress.box.slices] = 0
+
         def tile(progress: Progress) -> None:
-            if isinstance(progress, TileDone) and progress.done < progress.total and progress.total > 4:
+            if _is_worth_showing(progress):
                 tiles[progress.box.slices] = progress.picture
                 self._show_draft((settings, Box.of(tiles.shape), tiles))
 
@@ -214,7 +259,7 @@ class RunController(QObject):
             self._arrived(result, is_new=not as_saved)
 
         job = engine_job(lambda engine: engine.reconstruct(burst, settings, registration, first=first))
-        self.lane.start(job, done, tile)
+        self.lane.start(watched(job, make_room), done, tile)
 
     def _arrived(self, result: Result, is_new: bool) -> None:
         """Show a result, and add the verdict and the error map that it lacks."""

@@ -10,6 +10,7 @@ import numpy as np
 from srcore.diagnoses import Crop
 from srcore.geometry import Box
 from srcore.reports.finishing import finished, sheet_of
+from srcore.settings import RANGES
 from srgui.controllers.base import Context
 from srgui.controllers.viewing import ViewController
 from srgui.engine import engine_job
@@ -19,6 +20,15 @@ _COUNT = 7
 _CROP_SIDE = 96  # output pixels
 _SPANS = {"prior_variance": 30.0, "prior_length": 2.5, "noise": 4.0, "psf_width": 1.6}  # factors, either way
 _NARROWEST_MIDDLE = 1e-4
+_NARROWEST_SPAN = 1.5
+
+
+def _shortfall_text(height: float | None, top: float) -> str:
+    """Short enough to fit under a crop."""
+    if height is None:
+        return ""
+    below = top - height
+    return " (best)" if not below else f" (−{below:.0f})" if below < 1000 else f" (−{below / 1000:.0f}k)"
 
 
 class SweepController:
@@ -54,7 +64,8 @@ class SweepController:
         if result and not self._is_typed and not self._swept[2]:
             name = self.panel.name.currentData()
             middle = max(getattr(result.registration.values, name), _NARROWEST_MIDDLE)
-            self.panel.show_range(middle / _SPANS[name], middle * _SPANS[name])
+            span = min(_SPANS[name], max(RANGES[name][1] / middle, _NARROWEST_SPAN))
+            self.panel.show_range(middle / span, middle * span)
 
     def _sweep(self) -> None:
         burst = self.session.burst
@@ -84,9 +95,7 @@ class SweepController:
             metadata = self.session.burst.metadata
             sheet = sheet_of(crop.picture, zoom, self.viewing.levels, look, metadata)
             pictures.append(finished(sheet, look, self.session.units, metadata.pixel_aspect))
-            labels.append(
-                f"{crop.value:g}" + ("" if crop.log_evidence is None else f" ({crop.log_evidence - top:.0f})")
-            )
+            labels.append(f"{crop.value:g}{_shortfall_text(crop.log_evidence, top)}")
         self.panel.show_crops(pictures, labels)
 
     def _take(self, n: int) -> None:

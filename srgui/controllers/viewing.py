@@ -11,7 +11,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from srcore.geometry import Array, Box, Grid, Point
 from srcore.levels import Levels
-from srcore.results import Result
+from srcore.results import Measurement, Result
 from srcore.settings import Settings
 from srgui import pictures
 from srgui.controllers.base import Context
@@ -21,6 +21,7 @@ from srgui.engine import Engine, engine_job
 from srgui.layers import Layer, Placement
 
 _RUN_FIRST = "Press Run to see this."
+_ONLY_ENLARGED = "This is only the reference, enlarged."
 _DRIFT = "What the estimated motion leaves; a pattern calls for a richer one. "
 _NOTES = {
     "aligned": "Press Play: a good registration stands still.",
@@ -85,6 +86,7 @@ class ViewController(QObject):
         self.viewer.mode_changed.connect(self.refresh)
         self.viewer.tool_changed.connect(self.refresh)
         running.draft_changed.connect(self._draft_changed)
+        running.lane.busy_changed.connect(self._run_changed)
         self.canvas.hovered.connect(self._read_out)
         self.canvas.view.sigRangeChangedManually.connect(lambda _: self._panned.start())
         moves: dict[str, Callable[[], object]] = {
@@ -130,6 +132,10 @@ class ViewController(QObject):
     def _draft_changed(self) -> None:
         if self.viewer.mode in _OF_THE_RESULT:
             self.refresh()
+
+    def _run_changed(self) -> None:
+        if self.viewer.mode in _OF_THE_RESULT and not self.session.result:
+            self.viewer.note.say(*self._result_note())
 
     def _tick(self) -> None:
         if self._turns:
@@ -289,9 +295,11 @@ class ViewController(QObject):
     def _result_note(self) -> tuple[str, str]:
         """A headline and its details."""
         result = self.session.result
-        is_coming = self.running.draft or self.running.lane.is_busy
+        is_running = self.running.lane.is_busy
+        is_coming = self.running.draft or is_running
         if not result:
-            return "" if is_coming else "This is only the reference, enlarged. Press Run.", ""
+            what = "A first picture, from the estimates so far." if self.running.draft else _ONLY_ENLARGED
+            return what + ("" if is_running else " Press Run."), ""
         if self.session.is_outdated:
             return "Outdated: the settings have changed." + ("" if is_coming else " Press Run."), ""
         if not result.verdict:
@@ -408,9 +416,9 @@ class ViewController(QObject):
         if layer and (box := Box(*layer.placement.pixel_at(point), 1, 1) & Box.of(layer.placement.shape)).area:
             texts = [f"{value:.4g}" for value in layer.values(box).ravel()]
             if result and result.uncertainty and layer.placement == Placement.of(result.grid):
-                pairs = zip(result.image[box.slices].ravel(), result.uncertainty.sigma[box.slices].ravel(), strict=True)
+                found = Measurement(result.image[box.slices].ravel(), result.uncertainty.sigma[box.slices].ravel())
                 if self.viewer.mode == "sigma" or (layer.source is result.image and not layer.minus):
-                    texts = [f"{value:.4g} ± {sigma:.2g}" for value, sigma in pairs]
+                    texts = [found.describe()]
             unit = "" if self.viewer.mode in ("measured", "weights") else self._unit
             text = f"x {box.x}  y {box.y}   value {', '.join(texts)} {unit}"
         self.context.window.status.readout.setText(text)

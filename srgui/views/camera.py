@@ -34,9 +34,10 @@ _CHOICES = {
     "frame_blur": "Each frame's own blur: a width, as under seeing, or a free-form kernel, as from shake",
     "mosaic": "The Bayer pattern from which the camera interpolated the colours",
     "odd_rows": "Whether odd rows lie apart from even ones, as from a scanner or unflagged interlace",
+    "flow": "Whether parts of a frame move apart, as under a rolling shutter, parallax or seeing",
 }
 _NEUTRAL = "Nothing but a plain blur and noise."
-_PLOT_HEIGHT = 250  # pixels, for all three
+_PLOT_HEIGHT = 250  # pixels, for all four
 
 
 class _Part(QWidget):
@@ -79,7 +80,7 @@ class CameraPanel(SidePanel):
     def __init__(self) -> None:
         super().__init__()
         self.plots = pg.GraphicsLayoutWidget()
-        self.plots.setAccessibleName("The kernel, the tone curve and the noise")
+        self.plots.setAccessibleName("The kernel, the tone curve, the noise and the sharpening")
         self.plots.setFixedHeight(_PLOT_HEIGHT)
         self.plots.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.plots.ci.setContentsMargins(0, 4, 6, 0)
@@ -91,11 +92,13 @@ class CameraPanel(SidePanel):
         self.kernel = pg.ImageItem(axisOrder="row-major", colorMap="inferno")
         self._kernel_plot.addItem(self.kernel)
         self._tone_plot = plot_in(self.plots, "light", "recorded", row=0, col=1)
-        self._noise_plot = plot_in(self.plots, "noise σ", "recorded", row=1, col=0, colspan=2)
+        self._noise_plot = plot_in(self.plots, "noise σ", "recorded", row=1, col=0)
+        self._gain_plot = plot_in(self.plots, "sharpening", "cycles per px", row=1, col=1)
         pen = pg.mkPen(frame_colour(0), width=2)
         self.tone_curve = self._tone_plot.plot(pen=pen)
         self.noise_curve = self._noise_plot.plot(pen=pen)
-        for plot in (self._kernel_plot, self._tone_plot, self._noise_plot):
+        self.gain_curve = self._gain_plot.plot(pen=pen)
+        for plot in (self._kernel_plot, self._tone_plot, self._noise_plot, self._gain_plot):
             plot.setMouseEnabled(False, False)
         self.facts = plain_label(wrap=True)
         self.parts = {name: _Part(name, *texts) for name, texts in _NUMBERS.items()}
@@ -142,6 +145,8 @@ class CameraPanel(SidePanel):
         self._kernel_plot.name_axis("bottom", f"frame {portrait.frame} (px)")
         self.tone_curve.setData(portrait.recorded, portrait.light)
         self.noise_curve.setData(portrait.recorded, portrait.noise)
+        self.gain_curve.setData(portrait.frequency, portrait.gain)
+        self._gain_plot.setYRange(0, max(float(portrait.gain.max()), 2))
         self._noise_plot.setYRange(0, 1.1 * float(portrait.noise.max()))
         self._noise_plot.name_axis("left", "noise σ", unit)
         self._noise_plot.name_axis("bottom", "recorded", unit)

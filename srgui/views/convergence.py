@@ -23,6 +23,7 @@ _COLOURS = 8
 _MOST_TRAILS = 24  # with more frames only the selected one has a trail, and rotations are plotted by frame
 _NARROWEST_RANGE = 0.05  # of γ and of the rotations, so that no axis shows rounding errors
 _MOST_TICKS = 4
+_NUMBER_ROOM = 16  # pixels that a stage's number needs
 
 
 def _separated(lines: Array) -> Array:
@@ -61,7 +62,7 @@ class Convergence(pg.GraphicsLayoutWidget):
         self.width_plot = plot_in(self, "γ (px)", "iteration")
         self.evidence_plot = plot_in(self, "evidence", "iteration")
         self.evidence_plot.setToolTip("The log evidence below its best, in nats, always on the same samples")
-        self._key = self.addLabel("", justify="left", color=GREY, size="8pt")
+        self._key = self.addLabel("", justify="left", size="8pt")
         self._key.setSizePolicy(self._key.sizePolicy().Policy.Fixed, self._key.sizePolicy().Policy.Ignored)
         for plot in (self.rotations, self.width_plot):
             plot.setLimits(minYRange=_NARROWEST_RANGE)
@@ -166,7 +167,21 @@ class Convergence(pg.GraphicsLayoutWidget):
             line.setVisible(stage is not None)
             if stage:
                 line.setValue(stage[0])
-        plot.getAxis("top").setTicks([[(start, str(self.stage_names.index(name) + 1)) for start, name in stages]])
+        numbered = [(start, self.stage_names.index(name) + 1) for start, name in stages]
+        room = _NUMBER_ROOM * max((start for start, _ in stages), default=0) / max(plot.vb.width(), 1)
+        plot.getAxis("top").setTicks([_stage_ticks(numbered, room)])
+
+
+def _stage_ticks(stages: Sequence[tuple[int, int]], room: float) -> list[tuple[float, str]]:
+    """From each stage's start and number. Those that begin within `room` of the one before share a label."""
+    groups: list[list[tuple[int, int]]] = []
+    for stage in stages:
+        if groups and stage[0] - groups[-1][-1][0] < room:
+            groups[-1].append(stage)
+        else:
+            groups.append([stage])
+    ends = ((group[0], group[-1]) for group in groups)
+    return [((a + b) / 2, str(first) if a == b else f"{first}–{last}") for (a, first), (b, last) in ends]
 
 
 def _histories(trace: Trace) -> tuple[Array, Array]:

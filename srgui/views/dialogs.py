@@ -16,11 +16,11 @@ from PySide6.QtWidgets import (
     QDialogButtonBox,
     QDoubleSpinBox,
     QFileDialog,
-    QFormLayout,
     QGridLayout,
     QLabel,
     QScrollArea,
     QSpinBox,
+    QTabWidget,
     QVBoxLayout,
     QWidget,
 )
@@ -31,9 +31,11 @@ from srcore.levels import quantised
 from srcore.reports.plots import svg
 from srgui.views.frames import image_of
 from srgui.views.table import Table
-from srgui.views.widgets import Choice, button, column, plain_label
+from srgui.views.widgets import Choice, button, column, form, plain_label
 
 Field = Parameter | Mapping[str, Any] | bool
+
+_CAPITALS = {"jpeg": "JPEG quality", "crf": "H.264 rate factor"}
 
 
 class Dialog(QDialog):
@@ -55,17 +57,41 @@ class Dialog(QDialog):
 
 
 class Form(Dialog):
-    """A number for each Parameter, a list for each mapping, and a tick box for each bool."""
+    """A number for each Parameter, a list for each mapping, and a tick box for each bool.
 
-    def __init__(self, parent: QWidget, title: str, text: str, fields: Mapping[str, Field], accept: str) -> None:
+    `tabs` deals the fields out by name. The first tab gets those that none names.
+    """
+
+    def __init__(
+        self,
+        parent: QWidget,
+        title: str,
+        text: str,
+        fields: Mapping[str, Field],
+        accept: str,
+        tabs: Mapping[str, Sequence[str]] | None = None,
+    ) -> None:
         super().__init__(parent, title)
         self.setMinimumWidth(420)
         self.editors = {name: _editor(name, field) for name, field in fields.items()}
-        layout = QFormLayout(self)
-        layout.addRow(plain_label(text, wrap=True))
-        for name, editor in self.editors.items():
-            layout.addRow(name.replace("_", " ").capitalize(), editor)
-        layout.addRow(self.buttons(accept))
+        layout = QVBoxLayout(self)
+        layout.addWidget(plain_label(text, wrap=True))
+        layout.addWidget(self._tabbed(tabs) if tabs else self._rows(list(fields)))
+        layout.addWidget(self.buttons(accept))
+
+    def _rows(self, names: Sequence[str]) -> QWidget:
+        return form(
+            "", *((_CAPITALS.get(name, name.replace("_", " ").capitalize()), self.editors[name]) for name in names)
+        )
+
+    def _tabbed(self, tabs: Mapping[str, Sequence[str]]) -> QTabWidget:
+        holder = QTabWidget()
+        others = [name for name in self.editors if not any(name in names for names in tabs.values())]
+        for title, names in tabs.items():
+            page = self._rows(names if holder.count() else [*names, *others])
+            page.setContentsMargins(8, 8, 8, 8)
+            holder.addTab(page, title)
+        return holder
 
     def ask(self, then: Callable[[dict[str, Any]], object]) -> None:
         """Show it, and hand the values over by name if it is accepted."""

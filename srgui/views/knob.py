@@ -12,6 +12,8 @@ from srcore.settings import RANGES
 from srgui.views.widgets import plain_label, silenced
 
 _STEPS = 300
+_WIDEST_NUMBER = "10.00000"  # so that all the sliders are as long
+_BUTTONS_ROOM = 26  # pixels
 
 
 class Knob(QWidget):
@@ -32,6 +34,7 @@ class Knob(QWidget):
         self.number.setDecimals(2 if unit else 5)
         self.number.setRange(max(RANGES[name][0], 0 if unit else 1e-5), RANGES[name][1])
         self.number.setStepType(QAbstractSpinBox.StepType.AdaptiveDecimalStepType)
+        self.number.setFixedWidth(self.fontMetrics().horizontalAdvance(_WIDEST_NUMBER) + _BUTTONS_ROOM)
         self.auto = QCheckBox("Auto")
         layout = QGridLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)

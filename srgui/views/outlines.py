@@ -60,6 +60,7 @@ class Outline(pg.ROI):
         if not self.isMoving:
             self.setPos(tuple(corner), update=False)
             self.setSize(tuple(size), finish=False)
+            self._show_handles()
             self.update()
 
     def say(self, text: str, fill: Any = _RIM) -> None:
@@ -72,6 +73,12 @@ class Outline(pg.ROI):
     def viewTransformChanged(self) -> None:
         super().viewTransformChanged()
         self.prepareGeometryChange()
+        self._show_handles()
+
+    def _show_handles(self) -> None:
+        """On a tiny outline they would hide it, and take the drags that should move it."""
+        for handle in self.getHandles():
+            handle.setVisible(handle.isMoving or max(self.size()) >= _SMALLEST * self._pixel / 2)
 
     @property
     def _pixel(self) -> float:

@@ -65,7 +65,7 @@ class Explorer(PlotBesideText):
         self.curve.setData(
             self._values, np.where(np.isfinite(curve.log_evidence), curve.log_evidence, np.nan) if curve else []
         )
-        self.plot.setLabel("bottom", self.name.currentText())
+        self.plot.name_axis("bottom", self.name.currentText())
         # The usual ticks of a logarithmic axis overlap.
         self.plot.getAxis("bottom").setTicks([[(np.log10(value), f"{value:.2g}") for value in self._values[1::2]]])
         if curve:

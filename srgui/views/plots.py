@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from html import escape
 
 import pyqtgraph as pg
-from PySide6.QtGui import QFont
+from PySide6.QtGui import QFont, QFontMetrics
 
 GREY = (128, 128, 128)
 CHANNEL_COLOURS = ("#d55e00", "#009e73", "#0072b2")
 _SMALL_TEXT = 0.88  # of the usual size: the plots are low
+_AXIS_MARGIN = 6  # pixels
 
 
 class _Axis(pg.AxisItem):
@@ -35,10 +36,13 @@ class Plot(pg.PlotItem):
         for side in ("left", "bottom", "top"):
             self.getAxis(side).setTickFont(font)
             self.getAxis(side).label.setFont(font)
+        self._line_height = QFontMetrics(font).lineSpacing()
 
     def name_axis(self, side: str, text: str, unit: str = "") -> None:
         """Neither is read as markup, since units come from files and users."""
         self.getAxis(side).setLabel(escape(f"{text} ({unit})" if unit else text))
+        if side == "bottom":  # pyqtgraph would leave an empty line between the numbers and the name.
+            self.getAxis(side).setHeight((2 if text else 1) * self._line_height + _AXIS_MARGIN)
 
 
 def plot_in(holder: pg.GraphicsLayoutWidget, left: str, bottom: str, **place: int) -> Plot:

@@ -2,11 +2,15 @@
 
 import pyqtgraph as pg
 from PySide6.QtGui import QColor, QIcon, QPainter, QPalette
-from PySide6.QtWidgets import QApplication, QWidget
+from PySide6.QtWidgets import QAbstractButton, QApplication, QDockWidget, QStyle, QWidget
 
 from srgui.views.canvas import Canvas
 
 _ICON_SIDE = 32  # pixels
+_DOCK_BUTTONS = {
+    "qt_dockwidget_closebutton": QStyle.StandardPixmap.SP_TitleBarCloseButton,
+    "qt_dockwidget_floatbutton": QStyle.StandardPixmap.SP_TitleBarNormalButton,
+}
 
 
 def choose_theme(name: str) -> None:
@@ -44,7 +48,20 @@ def paint_plots(window: QWidget) -> None:
         # A picture's white or black edge must show against what surrounds it.
         view.setBackground(palette.window().color().darker(112) if isinstance(view, Canvas) else palette.base().color())
         view.setAcceptDrops(False)  # Drops belong to the window.
-        for axis in view.scene().items():
-            if isinstance(axis, pg.AxisItem):
-                axis.setPen(QColor(128, 128, 128))
-                axis.setTextPen(palette.text().color())
+        for item in view.scene().items():
+            if isinstance(item, pg.AxisItem):
+                item.setPen(QColor(128, 128, 128))
+                item.setTextPen(palette.text().color())
+            elif isinstance(item, pg.LabelItem):
+                item.setText(item.text, color=palette.text().color())
+
+
+def paint_widgets(window: QWidget) -> None:
+    """Qt leaves widgets with a style sheet, and the docks' buttons, in the colours that they began with."""
+    for widget in window.findChildren(QWidget):
+        if sheet := widget.styleSheet():
+            widget.setStyleSheet(sheet)
+    for dock in window.findChildren(QDockWidget):
+        for name, icon in _DOCK_BUTTONS.items():
+            if button := dock.findChild(QAbstractButton, name):
+                button.setIcon(inked(window.style().standardIcon(icon)))

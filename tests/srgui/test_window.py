@@ -27,6 +27,7 @@ from media import mosaic_of
 from scenes import frames_of, photo, rms, save_clip, save_frames, shoot, texture
 from srcore import Box, Burst, Metadata, Settings, pipeline
 from srcore.levels import quantised
+from srcore.simulate import Camera
 from srgui.cli.main import run_command_line
 from srgui.layers import Layer, Placement
 from srgui.session import Loaded
@@ -65,16 +66,21 @@ def test_the_whole_journey(loaded, tmp_path, monkeypatch):
     assert 0.1 < session.settings.prior_variance < 0.5
 
     # The run waits half way, so that the plots are seen to grow however fast it is.
-    seen, stage = threading.Event(), pipeline.find_blemishes
-    monkeypatch.setattr(pipeline, "find_blemishes", lambda *given: seen.wait(60) and stage(*given))
+    seen, stage = threading.Event(), pipeline.motion_and_camera
+    monkeypatch.setattr(pipeline, "motion_and_camera", lambda *given: seen.wait(60) and stage(*given))
     press(app, "run")
     wait_until(lambda: len(window.convergence.width_curve.getData()[0]))
     so_far = len(window.convergence.width_curve.getData()[0])
-    assert session.result is None
+    wait_until(lambda: window.viewer.canvas.left)
+    first = window.viewer.canvas.layer
+    assert (session.result, window.viewer.note.text()) == (None, "A first picture, from the estimates so far.")
     seen.set()
     settle(app)
     assert len(window.convergence.width_curve.getData()[0]) > so_far
     assert window.viewer.tab == "Compare"
+    whole = Box.of(session.result.grid.shape)
+    early, bicubic = (rms(layer.values(whole) - session.result.image) for layer in (first, window.viewer.canvas.left))
+    assert 0 < early < 0.6 * bicubic
     note = window.viewer.note
     assert (note.text(), note.details.isVisible()) == ("Real detail was gained.", False)
     QTest.mouseClick(note.more, LEFT)
@@ -295,10 +301,15 @@ def test_a_long_clip_offers_a_range_before_loading(app, tmp_path):
 def test_simulating_experimenting_and_batches(app, folder):
     app.window.commands["simulate"].trigger()
     form = open_dialog(app, Form)
+    assert form.height() < 600
     form.editors["frames"].setValue(4)
+    choose(form.editors["mosaic"], "GRBG")
+    form.editors["interlace"].click()
     form.accept()
     settle(app)
-    assert len(app.session.burst) == 4
+    assert app.session.loaded.simulation.camera == Camera(
+        frames=4, blur=0.3536, mosaic="GRBG", interlace=True, shape=(64, 96)
+    )
     app.window.commands["lab_noise"].trigger()
     open_dialog(app, Form).accept()
     (dialog := open_dialog(app, FindingsDialog)).close()

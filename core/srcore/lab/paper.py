@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from srcore import pipeline
+from srcore.burst import Burst
 from srcore.estimates import FrameEstimate
 from srcore.io.simulations import read_scene
-from srcore.jobs import Job
+from srcore.jobs import Job, finish
 from srcore.lab import Bench
 from srcore.lab.findings import Figure, Findings, psnr
+from srcore.parallel import checkpoint, gathered
 from srcore.reports.plots import Chart, Series
+from srcore.results import Result
 from srcore.sample_scene import draw_paper_scene
 from srcore.settings import Settings
 from srcore.simulate import Camera, Simulation, simulate
@@ -34,6 +38,11 @@ def run(bench: Bench, seed: int, camera_noise: float) -> Job[Findings]:
     return (yield from compare(simulate(draw_paper_scene(), camera, seed)))
 
 
+def _solved(burst: Burst, settings: Settings) -> Result:
+    registration = finish(pipeline.register(burst, settings), lambda _: checkpoint())
+    return finish(pipeline.reconstruct(burst, settings, registration), lambda _: checkpoint())
+
+
 def compare(simulation: Simulation) -> Job[Findings]:
     """Bayes, joint MAP and our default on one simulated burst."""
     burst = simulation.burst
@@ -49,9 +58,10 @@ def compare(simulation: Simulation) -> Job[Findings]:
     rows = []
     shifts = [Series(true[:, 0], true[:, 1], "#000", "cross", "true")]
     turns = []
-    for n, (name, settings) in enumerate(METHODS.items()):
-        registration = yield from pipeline.register(burst, settings)
-        result = yield from pipeline.reconstruct(burst, settings, registration)
+    # The paper's one patch keeps only one core busy, so the methods run side by side.
+    results = yield from gathered("Running the three methods", partial(_solved, burst), list(METHODS.values()))
+    for n, (name, result) in enumerate(zip(METHODS, results, strict=True)):
+        registration = result.registration
         found = motion(list(registration.frames))
         error = (found - true)[1:]
         quality = psnr(result.image, truth, levels[1] - levels[0], 16)

@@ -17,6 +17,8 @@ def camera_facts(known: Registration, brief: bool = False) -> list[tuple[str, st
     combed = max(math.hypot(*frame.odd_rows) for frame in frames)
     widest = math.sqrt(max(frame.extra_blur for frame in frames))
     shared = known.sensor.correlation
+    overlay = known.sensor.overlay
+    covered = 0 if overlay is None else int(overlay.sum()) * known.sensor.overlay_step**2
     facts = [
         ("Defocus", blur.defocus, f"a disc of radius {blur.defocus:.2f} px"),
         ("Smear", any(blur.smear), "a line of ({:.1f}, {:.1f}) px".format(*blur.smear)),
@@ -25,11 +27,13 @@ def camera_facts(known: Registration, brief: bool = False) -> list[tuple[str, st
         ("Corners", blur.corners, f"blurred by {math.sqrt(blur.corners):.2f} px more"),
         ("Shake", kernels, f"a kernel for {kernels} of {len(frames)} frames"),
         ("Seeing", blur.local, f"a width per frame and tile, up to {widest:.1f} px more"),
+        ("Rolling shutter", known.is_rolling, "each row is followed by itself"),
         ("Tone curve", processing.gamma != 1, f"gamma {processing.gamma:g}"),
         ("Sharpening", processing.sharpening, f"{processing.sharpening:.2f} ± {processing.sharpening_error:.2f}"),
         ("Interpolated mosaic", processing.mosaic, processing.mosaic),
         ("Enlarged before", processing.enlargement != 1, f"{processing.enlargement:.3g} times"),
         ("Odd rows", combed, f"interlaced or offset, by up to {combed:.2f} px"),
+        ("Overlay", overlay is not None, f"fixed in the frame, over {covered:,} pixels, which are not used"),
         (
             "Shared noise",
             shared,

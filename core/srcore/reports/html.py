@@ -98,7 +98,6 @@ def _pictures(run: Run) -> list[str]:
         figure(before, levels, "Before: the reference, bicubic", coded),
         figure(after, levels, f"After: {len(known.used)} of {len(burst)} frames", coded),
         paragraph(f"Black is {levels[0]:.6g} and white is {levels[1]:.6g} {_unit(run)}."),
-        figure(_overview(run), _SHADES, where),
     ]
     if errors := result.uncertainty:
         sigma = as_viewed(np.atleast_3d(errors.sigma).mean(-1), metadata)
@@ -106,7 +105,7 @@ def _pictures(run: Run) -> list[str]:
         top = float(np.quantile(sigma[::3, ::3], _SIGMA_QUANTILE)) or 1.0
         parts.append(figure(sigma, (0, top), f"Standard deviation: black is 0, white is {top:.3g} {_unit(run)}"))
         parts.append(figure(measured, (0, 1), "Fine detail: white is measured, black is assumed"))
-    return parts
+    return [*parts, figure(_overview(run), _SHADES, where)]
 
 
 def _look(run: Run) -> list[str]:

@@ -12,11 +12,14 @@ from srcore.geometry import Array
 from srcore.levels import Levels, quantised
 
 _LONGEST_SIDE = 1600
+_COARSE_SIDE = 500  # pixels: the page enlarges such a picture, and should show its pixels as they are
 _STYLE = """
 body { font: 15px/1.45 sans-serif; max-width: 1100px; margin: 2em auto; padding: 0 1em; color: #222; background: #fff }
-table { border-collapse: collapse } td, th { border-bottom: 1px solid #ddd; padding: 2px 10px; text-align: left }
+table { border-collapse: collapse; margin-bottom: 1em }
+td, th { border-bottom: 1px solid #ddd; padding: 2px 10px; text-align: left }
 td { overflow-wrap: anywhere } figure { display: inline-block; width: 48%; margin: 0 1% 1em 0; vertical-align: top }
-img { width: 100%; image-rendering: pixelated } svg { max-width: 100% }
+img { width: 100%; max-height: 32em; object-fit: contain; object-position: left } svg { max-width: 100% }
+img.coarse { image-rendering: pixelated }
 p { white-space: pre-line } figure.small { width: 22%; margin-top: 1em } h2 { break-after: avoid }
 """
 
@@ -64,4 +67,5 @@ def figure(image: Array, levels: Levels, caption: str, gamma_coded: bool = True,
     data = base64.b64encode(imagecodecs.png_encode(quantised(image, levels, "8", not gamma_coded), level=3)).decode()
     text = escape(caption)
     tag = '<figure class="small">' if small else "<figure>"
-    return f'{tag}<img alt="{text}" src="data:image/png;base64,{data}"><figcaption>{text}</figcaption></figure>'
+    style = ' class="coarse"' * (max(image.shape[:2]) <= _COARSE_SIDE)
+    return f'{tag}<img{style} alt="{text}" src="data:image/png;base64,{data}"><figcaption>{text}</figcaption></figure>'

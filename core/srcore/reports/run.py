@@ -12,7 +12,6 @@ from srcore.jobs import finish
 from srcore.levels import Depth, Levels
 from srcore.model.colour import viewable
 from srcore.notebook import Notebook, Units
-from srcore.reports.finishing import finished, mark_outlines, reference_levels, sheet_of
 from srcore.results import Result
 from srcore.trace import Trace
 
@@ -52,10 +51,14 @@ class Run:
     @cached_property
     def levels(self) -> Levels:
         """Black and white, for a look that has none."""
+        from srcore.reports.finishing import reference_levels
+
         return reference_levels(self.reference, self.burst.metadata)
 
     def as_seen(self, depth: Depth = "8") -> Array:
         """The result under the notebook's look."""
+        from srcore.reports.finishing import finished, mark_outlines, sheet_of
+
         look = self.notebook.look
         metadata = self.burst.metadata
         unit = self.units.unit

@@ -11,6 +11,7 @@ import srcore
 from scenes import frames_of, photo, register, save_clip, save_frames, shoot
 from srcore import Box, InputError
 from srcore.io import formats, store
+from srcore.io.readers import stills
 from srcore.io.video import probe_video, video_frame_at
 
 RNG = np.random.default_rng(0)
@@ -107,6 +108,7 @@ def test_camera_raw_is_read_as_its_mosaic(tmp_path):
         "20.5,21,22.25,23\n24,25,26,-1\n1,5,2,9\n",
         "File;x.jpg\r\nUnit;°C\r\n\r\nFrame 1;20,5;21;22,25;23;\r\n;24;25;26;-1;\r\n;1;5;2;9;\r\n",
         "\ufeff\t0\t1\t2\t3\n0\t20.5\t21\t22.25\t23\n1\t24\t25\t26\t-1\n2\t1\t5\t2\t9\nEnd of data\n",
+        "  20.5  +21 22.25   23\n24 25. 026 -1\n1 5 2e0 9\n",
         '"20,5","21","22,25","23"\n"24","25","26","-1"\n"1","5","2","9"',
     ],
 )
@@ -114,6 +116,15 @@ def test_thermal_grids(tmp_path, text):
     (tmp_path / "a.csv").write_bytes(text.encode())
     assert pixels_of(tmp_path / "a.csv")[0].tolist() == [[20.5, 21, 22.25, 23], [24, 25, 26, -1], [1, 5, 2, 9]]
     assert srcore.load(tmp_path / "a.csv").metadata.unit == ("°C" if "°C" in text else "")
+
+
+@pytest.mark.parametrize("mode", ["1", "L", "P", "RGB", "RGBA"])
+def test_a_large_picture_is_read_like_a_small_one(tmp_path, monkeypatch, mode):
+    Image.fromarray(np.dstack(STACK[:3])).convert(mode).save(tmp_path / "a.png")
+    whole = pixels_of(tmp_path / "a.png")[0]
+    monkeypatch.setattr(stills, "_LARGE_PIXELS", 0)
+    monkeypatch.setattr(stills, "_BAND_PIXELS", 6 * whole.shape[1])
+    np.testing.assert_array_equal(pixels_of(tmp_path / "a.png")[0], whole, strict=True)
 
 
 def test_a_ragged_grid_names_its_line(tmp_path):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
@@ -17,15 +18,17 @@ from srcore.inference.register.alignment import require_two
 from srcore.inference.register.patches import place_patches, weakest_contrast
 from srcore.inference.register.survey import noise_of, without_unreadable
 from srcore.interpret import problem_of
-from srcore.jobs import Job
+from srcore.jobs import Job, Progress, quietly
 from srcore.model.camera import Model
 from srcore.model.observations import Observations
 from srcore.model.optics import USUAL_WIDTH
 from srcore.model.priors import ProcessFamily
 from srcore.model.sampling import plain_brightness
+from srcore.parallel import in_background
 from srcore.settings import PRESETS, Settings
 
 _STEPS = 20  # of each stage
+_ON_THE_WAY = 1.0  # nats from the top at which a stage may end, if the next frees its parameters too
 _GIVEN = ("prior_variance", "prior_length", "noise")  # start at the paper's values, even if they are to be learned
 _TOLERANCE = 2  # the factor by which frames may differ from what the fixed values expect
 
@@ -46,13 +49,13 @@ def paper_recipe(observations: Observations, model: Model, joint: bool) -> Job[R
     fixed = model.assumptions.fixed
     model = _with_values(model, **{name: PRESETS["paper"][name] for name in _GIVEN if name not in fixed})
 
-    def stage(model: Model, name: str, free: FreeParameters) -> Job[Model]:
+    def stage(model: Model, name: str, free: FreeParameters, enough: float = EXACT) -> Job[Model]:
         found = paper_blocks(observations, model)
-        return model.updated((yield from learn(observations, model, found, free, name, _STEPS, EXACT)))
+        return model.updated((yield from _on_the_pool(learn(observations, model, found, free, name, _STEPS, enough))))
 
-    model = yield from stage(model, "Shifts", FreeParameters(shifts=True, joint=joint))
+    model = yield from stage(model, "Shifts", FreeParameters(shifts=True, joint=joint), _ON_THE_WAY)
     moving = FreeParameters(shifts=True, turns=turns, joint=joint)
-    model = yield from stage(model, "Rotations", moving)
+    model = yield from stage(model, "Rotations", moving, _ON_THE_WAY)
     if joint or not model.assumptions.prior.single_kernel or fixed & {"prior_length", "psf_width"}:
         return (yield from stage(model, "PSF width", replace(moving, shared=unfixed(model)))).registration
     # One kernel cannot tell the camera's blur from the scene's. The multi-scale prior can, so it finds γ first.
@@ -65,6 +68,21 @@ def paper_recipe(observations: Observations, model: Model, joint: bool) -> Job[R
     model = _with_values(model.updated(found.registration), prior_variance=model.registration.values.prior_variance)
     free = FreeParameters([LENGTH] if "prior_variance" in fixed else [LENGTH, VARIANCE])
     return (yield from stage(model, "Prior", free)).registration
+
+
+def _on_the_pool(job: Job[Registration]) -> Job[Registration]:
+    """One step takes several evaluations of a large block. Only on the pool can it be abandoned between them."""
+
+    def step() -> Progress | Registration:
+        try:
+            return next(job)
+        except StopIteration as end:
+            return end.value
+
+    with closing(job):
+        while isinstance(outcome := (yield from quietly(in_background("", step))), Progress):
+            yield outcome
+    return outcome
 
 
 def _with_values(model: Model, **values: float) -> Model:

@@ -1,4 +1,4 @@
-"""The learned camera as a picture and two curves."""
+"""The learned camera as a picture and three curves."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from srcore.estimates import Registration
 from srcore.geometry import Array, Box, Grid
 from srcore.interpret import problem_of
 from srcore.model.camera import Model
+from srcore.model.sharpening import UnsharpMask
 from srcore.settings import Settings
 
 _ZOOM = 6  # of the kernel's picture
@@ -29,6 +30,7 @@ def camera_portrait(burst: Burst, settings: Settings, registration: Registration
     scaled = np.linspace(-0.5, 0.5, _LEVELS)
     light = tone.decode(scaled)
     deviation = known.values.noise * np.sqrt(noise.growth(light)) / tone.slope(scaled)
+    frequency = np.linspace(0, 0.5, _LEVELS)
     return CameraPortrait(
         frame=shown,
         kernel=_kernel(model, shown),
@@ -36,6 +38,8 @@ def camera_portrait(burst: Burst, settings: Settings, registration: Registration
         recorded=known.intensity.centre + known.intensity.span * scaled,
         light=(light - light[0]) / (light[-1] - light[0]),
         noise=known.intensity.span * deviation,
+        frequency=frequency,
+        gain=UnsharpMask(known.processing.sharpening).gain(2 * np.pi * frequency),
     )
 
 

@@ -13,7 +13,7 @@ from srcore.estimates import Registration
 from srcore.inference.diagnostics.yardstick import Yardstick
 from srcore.jobs import HEARTBEAT, Iteration, Job, Progress
 from srcore.settings import Settings
-from srcore.trace import Scored, Trace
+from srcore.trace import NO_MOTION, Scored, Trace
 
 _BLOCKS = 4  # few, since every iteration pays for them
 
@@ -67,7 +67,7 @@ def narrated(
             yield from scorer.read_samples(progress.registration)
             if not last:
                 first = start.at(settings) if start else _unmoved(progress.registration)
-                yield from scorer.report(Iteration("Resumed" if start else "No motion", 0, 0, first))
+                yield from scorer.report(Iteration("Resumed" if start else NO_MOTION, 0, 0, first))
             yield from scorer.report(progress)
             last = progress
     if last and last.registration is not answer:

@@ -22,6 +22,8 @@ logging.getLogger("imagecodecs").addHandler(logging.NullHandler())  # It warns o
 
 _FORMATS = ("PNG", "JPEG", "BMP", "WEBP", "GIF", "PPM")
 _JPEG = ("JPEG", "MPO")
+_LARGE_PIXELS = 2_000_000
+_BAND_PIXELS = 100_000
 
 
 def read(path: Path) -> list[Page] | Clip:
@@ -103,8 +105,20 @@ def _decode(path: Path) -> Array:
                 raise ValueError("the pixel data is incomplete")
             return pixels[..., ::-1] if pixels.ndim == 3 else pixels
         mode = _mode(image)
+        if image.width * image.height > _LARGE_PIXELS:
+            return _in_bands(image.convert(mode) if mode else image)
     with path.open("rb") as file:  # Given a name, imageio would take some for addresses or devices.
         return imageio.imread(file, plugin="pillow", index=0, mode=mode)
+
+
+def _in_bands(image: Image.Image) -> Array:
+    """Pillow hands a picture over through two whole copies, and holds the GIL for both."""
+    first = np.asarray(image.crop((0, 0, image.width, 1)))
+    pixels = np.empty((image.height, *first.shape[1:]), first.dtype)
+    rows = _BAND_PIXELS // image.width + 1
+    for top in range(0, image.height, rows):
+        pixels[top : top + rows] = np.asarray(image.crop((0, top, image.width, min(top + rows, image.height))))
+    return pixels
 
 
 def _mode(image: Image.Image) -> str | None:
