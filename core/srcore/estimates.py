@@ -18,6 +18,7 @@ MEASURED_ZOOM = 5
 _FRAMES_FOR_A_MEDIAN = 15
 _MOST_FAVOUR = 2.5  # of the reference: if the patches were noise after all, this costs under 1 dB of it
 _GRAINY = 0.05  # of the range
+_AROUND = ((-20, -15), (20, 15), (15, -20), (-15, 20))  # pixels
 _MODEL_ERROR = 0.025  # of a sample, as a share of the scene's contrast
 
 
@@ -256,6 +257,18 @@ class Registration:
         speed = np.polyfit(nearby, places, 1)[0]
         here = project(np.linalg.inv(self.frames[k].matrix), self.centre)
         return project(self.frames[k].matrix, here + speed) - self.centre
+
+    def phases(self, point: Point) -> Array:
+        """(frames, 2): where each used frame's pixel centres fall within the reference's pixel at `point`."""
+        matrices = [self.frames[k].matrix for k in self.used]
+        landed = [project(matrix, np.rint(project(np.linalg.inv(matrix), point))) for matrix in matrices]
+        return (np.array(landed) + 0.5) % 1 - 0.5
+
+    def bunching(self) -> Array:
+        """Along x and y: 1 if all frames sample the same places in a pixel, and near 0 if they fill it."""
+        x, y = self.centre
+        nearby = [self.phases((x + dx, y + dy)) for dx, dy in _AROUND]
+        return np.abs(np.exp(2j * np.pi * np.array(nearby)).mean(1)).mean(0)
 
     @property
     def sample_noise(self) -> float:

@@ -77,5 +77,5 @@ def measured_psf(path: Path) -> Array:
 
 def problem_of(burst: Burst, settings: Settings, registration: Registration) -> tuple[Observations, Model]:
     """What every stage takes. Values that the settings fix replace those of the registration."""
-    model = Model(assumptions_of(settings), burst.metadata, burst.shape, registration.at(settings), shows_overlay=True)
+    model = Model(assumptions_of(settings), burst.metadata, burst.shape, registration.at(settings))
     return observations_of(burst, settings), model

@@ -84,7 +84,8 @@ def _stages(settings: Settings, fresh: bool) -> list[tuple[Stage, bool]]:
         (defects.find_spikes, fresh and not paper),
         (find_still_edges, fresh and not paper),
         (align, fresh and not paper),
-        (_fixed_in_the_frame, fresh and not paper),
+        (defects.find_hot_pixels, fresh and not paper),
+        (find_overlay, fresh and not paper),
         (place_patches, not paper),
         (partial(_evidence_on_patches, alone=not settings.refine), not paper),
         (motion_and_camera, settings.refine),
@@ -93,15 +94,6 @@ def _stages(settings: Settings, fresh: bool) -> list[tuple[Stage, bool]]:
         (learn_noise_mixture, settings.noise_model == "mixture"),
         (_joint_map, joint and not paper),
     ]
-
-
-def _fixed_in_the_frame(observations: Observations, model: Model) -> Job[Registration]:
-    """Hot pixels look like a small overlay, so that is looked for again without them."""
-    model = model.updated((yield from find_overlay(observations, model)))
-    known = yield from defects.find_hot_pixels(observations, model)
-    if known.sensor.overlay is None or known.sensor.hot_pixels is None:
-        return known
-    return (yield from find_overlay(observations, model.updated(known)))
 
 
 def _evidence_on_patches(observations: Observations, model: Model, alone: bool) -> Job[Registration]:
@@ -127,7 +119,8 @@ def _blur_and_noise(observations: Observations, model: Model) -> Job[Registratio
     model = model.updated((yield from learn_psf_shape(observations, model, found)))
     known = yield from learn_corner_blur(observations, model, found)
     if WIDTH in free.shared:
-        known = camera_width(known, observations.region.area, (known.log_evidence or 0) - as_gaussian)
+        lead = (known.log_evidence or 0) - as_gaussian
+        known = camera_width(known, observations.region.area, lead, "psf_shape" not in model.assumptions.fixed)
         yield Iteration("Blur and noise", 1, 1, known)
     return known
 

@@ -60,16 +60,12 @@ class Camera:
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """`registration` holds the numbers. A stage of inference takes a model, and returns a better one.
-
-    What is fixed in the frame says nothing of motion or blur. With `shows_overlay`, the reference's copy counts.
-    """
+    """`registration` holds the numbers. A stage of inference takes a model, and returns a better one."""
 
     assumptions: Assumptions
     metadata: Metadata
     frame_shape: Shape
     registration: Registration
-    shows_overlay: bool = False
 
     def updated(self, registration: Registration) -> Model:
         """The same assumptions, with newer estimates."""

@@ -17,16 +17,21 @@ class Defects:
     sensor: Sensor
     reference: int
 
-    def masked(self, valid: Array | None, k: int, box: Box, shown: bool = False) -> Array | None:
-        """`valid`, for a box of frame `k`, without its faulty pixels. None means that all are good.
+    def overlaid(self, box: Box) -> Array | None:
+        """True at the pixels of a box whose content is fixed in the frame; None if the frames have none."""
+        if self.sensor.overlay is None:
+            return None
+        rows, columns = (np.arange(part.start, part.stop) // self.sensor.overlay_step for part in box.slices)
+        return self.sensor.overlay[rows[:, None], columns] > 0
 
-        What is fixed in the frame counts as faulty too, except in the reference if it is to be `shown`.
-        """
-        if self.sensor.overlay is not None and not (shown and k == self.reference):
-            step = self.sensor.overlay_step
-            rows, columns = (np.arange(part.start, part.stop) // step for part in box.slices)
-            free = self.sensor.overlay[rows[:, None], columns] == 0
-            valid = free if valid is None else valid & free
+    def masked(self, valid: Array | None, k: int, box: Box) -> Array | None:
+        """`valid`, for a box of frame `k`, without the pixels that do not see the moving scene. None means all."""
+        if (overlaid := self.overlaid(box)) is not None:
+            valid = ~overlaid if valid is None else valid & ~overlaid
+        return self.without_faults(valid, k, box)
+
+    def without_faults(self, valid: Array | None, k: int, box: Box) -> Array | None:
+        """The same, keeping the overlay."""
         faults = (self.sensor.hot_pixels, self.sensor.blemishes if k == self.reference else None)
         marked = [points for points in faults if points is not None]
         if not marked:

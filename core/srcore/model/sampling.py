@@ -51,9 +51,9 @@ def _unsharpened(
     return np.ascontiguousarray(pixels[box.relative_to(around).slices])
 
 
-def valid_pixels(observations: Observations, camera: Camera, k: int, box: Box, shown: bool = False) -> Array | None:
-    """False at pixels that are missing, painted out or faulty; None if there can be none."""
-    return camera.defects.masked(observations.valid(k, box), k, box, shown)
+def valid_pixels(observations: Observations, camera: Camera, k: int, box: Box) -> Array | None:
+    """False at pixels that are missing, painted out, faulty or under an overlay; None if there can be none."""
+    return camera.defects.masked(observations.valid(k, box), k, box)
 
 
 def clipped_pixels(observations: Observations, camera: Camera, k: int, box: Box) -> Array:
@@ -72,7 +72,7 @@ def frame_samples(
         return None
     frame = model.registration.frames[k]
     weight = np.full(box.shape, model.registration.trust_in(k) * frame.gain**2 / camera.noise.sigma**2, np.float32)
-    if (valid := valid_pixels(observations, camera, k, box, model.shows_overlay)) is not None:
+    if (valid := valid_pixels(observations, camera, k, box)) is not None:
         weight *= valid
     if frame.gain > _BRIGHTER:  # One clipped colour darkens a pixel, which darker frames show in full.
         weight *= ~clipped_pixels(observations, camera, k, box)

@@ -36,13 +36,23 @@ class Tone:
         recorded *= np.float32(1 / self.intensity.span)
         return recorded
 
+    def unscaled(self, scaled: Array) -> Array:
+        """In the input's units."""
+        return scaled * np.float32(self.intensity.span) + np.float32(self.intensity.centre)
+
+    def bounded(self, picture: Array) -> Array:
+        """Held within what the sensor could have recorded, where that is known."""
+        return picture if self.white is None else picture.clip(self.black, self.white)
+
     def recorded(self, scaled: Array) -> Array:
-        """In the input's units, held within what the sensor could have recorded, where that is known."""
-        centre = self.intensity.centre
-        span = self.intensity.span
-        picture = scaled * np.float32(span) + np.float32(centre)
-        has_negatives = centre - span / 2 < -1e-3  # Subtracting a dark frame leaves some.
-        return picture if self.white is None else picture.clip(-np.inf if has_negatives else 0, self.white)
+        """Both of these."""
+        return self.bounded(self.unscaled(scaled))
+
+    @property
+    def black(self) -> float:
+        """The least recorded value. There is none once a dark frame has been subtracted."""
+        has_negatives = self.intensity.centre - self.intensity.span / 2 < -1e-3
+        return -math.inf if has_negatives or self.white is None else 0.0
 
     @property
     def full(self) -> float:

@@ -66,8 +66,8 @@ class NoiseSpectrum:
 
     @property
     def rise(self) -> float:
-        """The power at half the Nyquist frequency, which a codec mostly keeps, over that at zero."""
-        return float((self.power[0, 2] + self.power[2, 0]) / 2 / self.power[0, 0])
+        """The power in the first band over that at zero. Codecs and aliasing change mostly the higher ones."""
+        return float((self.power[0, 1] + self.power[1, 0]) / 2 / self.power[0, 0])
 
     def sharpening(self) -> tuple[float, float]:
         """The unsharp mask that best makes this of white noise, and the RMS misfit of the logarithms."""

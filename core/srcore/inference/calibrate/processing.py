@@ -30,9 +30,8 @@ _LEAST_NOISE_SHARE = 0.3  # of the residuals' variance, for their spectrum to be
 _FEWEST_EDGES = 60
 _LEAST_BY_EDGES = 0.6  # scenes have rims and glints of their own, which reach about this
 _SOFTEST_QUARTER = -0.2  # a camera sharpens every edge, so few may fall short of a plain step
-_AGAINST_WHITE_NOISE = 0.6  # noise added after the sharpening is rare, so edges must then show this much more
-_IF_LIKELY = 0.25  # and this much less if the noise rises with frequency, or the camera interpolates a mosaic
-_RISING = 1.45
+_IF_LIKELY = 0.25  # edges may show this much less if the noise rises with frequency, or a mosaic was interpolated
+_LEVEL = (0.92, 1.12)  # the rise of noise that was not sharpened: then any overshoot is the scene's own
 _ERROR_BY_EDGES = 0.25
 _MOST = 2.0
 _MOST_BY_EDGES = 1.3  # thin strokes overstate it, and undoing too much washes the picture out
@@ -45,22 +44,18 @@ def learn_sharpening(observations: Observations, model: Model, noise: NoiseSpect
     if "sharpening" in model.assumptions.fixed or model.metadata.bayer or model.metadata.linear:
         return known
     by_noise, misfit = noise.sharpening() if noise else (0.0, np.inf)
-    is_plain = misfit < _FITTING_SPECTRUM
     # The picture takes up one frame's share of the noise, and mostly at low frequencies.
     by_noise = (1 + by_noise) * math.sqrt(1 - 1 / min(len(known.used), _PICTURE_FRAMES)) - 1
-    by_noise *= known.noise_share > _LEAST_NOISE_SHARE
-    amount, error = by_noise, _ERROR_BY_NOISE
-    if not is_plain or by_noise < _LEAST_BY_NOISE:
+    rise = noise.rise if noise and known.noise_share > _LEAST_NOISE_SHARE else math.nan
+    if misfit < _FITTING_SPECTRUM and by_noise > _LEAST_BY_NOISE and rise > _LEVEL[1]:
+        amount, error = by_noise, _ERROR_BY_NOISE
+    elif known.is_periodic or (_LEVEL[0] < rise < _LEVEL[1] and not known.processing.mosaic):
+        amount, error = 0.0, 0.0
+    else:
         found = yield from quietly(gathered(STAGE, partial(_overshoots, observations, model), known.some_used(_FRAMES)))
-        is_likely = known.processing.mosaic or (
-            noise and noise.rise > _RISING and known.noise_share > _LEAST_NOISE_SHARE
-        )
-        margin = -_IF_LIKELY if is_likely else _AGAINST_WHITE_NOISE * is_plain
         amounts, weights = (np.concatenate(column) for column in zip(*found, strict=True))
-        amount, error = (
-            _typical(amounts, weights, margin) * (not known.is_periodic),
-            _ERROR_BY_EDGES,
-        )
+        is_likely = bool(known.processing.mosaic) or rise > _LEVEL[1]
+        amount, error = _typical(amounts, weights, is_likely), _ERROR_BY_EDGES
     processing = replace(known.processing, sharpening=min(amount, _MOST), sharpening_error=error * bool(amount))
     return replace(known, processing=processing)
 
@@ -82,15 +77,12 @@ def _overshoots(observations: Observations, model: Model, k: int) -> tuple[Array
     return overshoots(profiles[is_clear & (profiles.max((1, 2)) < (model.metadata.white or np.inf))])
 
 
-def _typical(amounts: Array, weights: Array, margin: float) -> float:
+def _typical(amounts: Array, weights: Array, is_likely: bool) -> float:
     if len(amounts) < _FEWEST_EDGES:
         return 0.0
     softest, median = np.quantile(amounts, (0.25, 0.5), weights=weights, method="inverted_cdf")
-    return (
-        min(float(median), _MOST_BY_EDGES)
-        if median > _LEAST_BY_EDGES + margin and (margin < 0 or softest > _SOFTEST_QUARTER + margin)
-        else 0.0
-    )
+    is_shown = median > _LEAST_BY_EDGES - _IF_LIKELY * is_likely and (is_likely or softest > _SOFTEST_QUARTER)
+    return min(float(median), _MOST_BY_EDGES) * is_shown
 
 
 def learn_mosaic(observations: Observations, model: Model) -> Job[Registration]:

@@ -22,7 +22,7 @@ DISPLAY_GAMMA = 2.2  # sRGB and BT.709 both lie close to this power
 _PHOTON_SLOPE = 0.7  # noise that grows so fast with brightness is that of photons, counted linearly
 _WELL_FITTED = 0.02  # the error beside edges
 _BY_EDGES = 0.15  # a larger error means that the noise was too processed to measure the sharpening by
-_DEEP = 8.0  # how much more of a lead data of over 8 bits need, since they are mostly linear
+_DEEP = 8.0  # how much more of a lead data of over 8 bits need
 _STRENGTH = 3.0  # of the prior, over its usual one
 _NARROWING = 0.8  # of γ: a blur that is too wide rings below black, which only the straight curve allows
 _EDGE_ERROR = 0.05
@@ -54,9 +54,11 @@ def learn_tone(trials: Trials, model: Model) -> Job[Registration]:
         known.processing.sharpening_error > _BY_EDGES or known.processing.mosaic
     ):  # Only pictures made for a display are processed so.
         return with_gamma(known, DISPLAY_GAMMA)
-    if known.is_periodic or known.is_grainy:
+    # Data of over 8 bits are mostly linear, and a wrong curve would spoil their photometry. Only a wide blur is proof.
+    is_deep = model.metadata.white != 255
+    if known.is_periodic or known.is_grainy or (is_deep and not known.shared_blur):
         return known
-    lead = _CLEAR_LEAD * (1 if model.metadata.white == 255 else _DEEP)
+    lead = _CLEAR_LEAD * (_DEEP if is_deep else 1)
     narrow = replace(known, values=replace(known.values, psf_width=_NARROWING * known.values.psf_width))
     yield from trials.solve(model.updated(narrow), _STRENGTH)
     costs = []

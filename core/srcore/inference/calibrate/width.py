@@ -25,13 +25,15 @@ _ONE_PLACE = 1500  # pixels: a region of this size shows one thing, whose softne
 _PER_EDGE_ERROR = 3.0  # what misplaces edges also blurs them, so this and the next two are biases as well
 _SHARED_NOISE = 0.1
 _PERIODIC_DOUBT = 0.3
+_SHARPEST = 0.16  # pixels: a bare pixel of which only a third is sensitive
+_BARE_PIXEL = 0.3
 _SEEN = 8.0  # nats
 _PER_REDNESS = 0.3
 _SOFT = (0.55, 0.9)  # pixels
 _BIAS = 0.6  # of those three
 
 
-def camera_width(known: Registration, area: int, square_lead: float) -> Registration:
+def camera_width(known: Registration, area: int, square_lead: float, may_be_square: bool) -> Registration:
     """With γ and its error from the posterior. `area` is that of the region, in pixels.
 
     `square_lead` is by how many nats the evidence prefers a square pixel to a Gaussian.
@@ -59,6 +61,11 @@ def camera_width(known: Registration, area: int, square_lead: float) -> Registra
         np.interp((0.16, 0.5, 0.84), (np.cumsum(posterior) - posterior / 2) / posterior.sum(), logs)
     )
     chosen = min(chosen, math.sqrt(chosen * seen))  # Too wide a blur does far more harm than too narrow a one.
+    # Only samples that fall between each other can show a blur narrower than the pixel.
+    stillness = float(np.clip(2 * known.bunching().mean() - 0.6, 0, 1))
+    if chosen < (least := _SHARPEST + stillness * (_BARE_PIXEL - _SHARPEST)):
+        chosen = least
+        known = replace(known, psf_shape="box") if stillness and may_be_square else known
     return _with_width(known, float(chosen / seen), float((high - low) / 2 / chosen))
 
 

@@ -13,6 +13,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from srcore.geometry import Array
 from srcore.inference.reconstruct.plane import Plane
 from srcore.inference.reconstruct.reference import from_reference
 from srcore.model.camera import Model
@@ -63,3 +64,14 @@ def with_reference_flux(model: Model, plane: Plane) -> Plane:
         return plane
     change = from_reference(cv2.GaussianBlur(residual * is_sure, (3, 3), 0), own.box, plane.grid, cv2.INTER_LINEAR)
     return replace(plane, unknown=plane.tone.encode(plane.tone.decode(plane.unknown) + change))
+
+
+def without_undershoot(picture: Array, black: float, zoom: float) -> Array:
+    """Merely clipping the dark ring around a star would add light, so the star gives up as much."""
+    if picture.min() >= black:
+        return picture
+    light = np.maximum(picture - black, 0)
+    added = light - (picture - black)
+    sigma = _SPOT * zoom
+    share = cv2.GaussianBlur(added / (cv2.GaussianBlur(light, (0, 0), sigma) + np.float32(1e-9)), (0, 0), sigma)
+    return black + light * np.maximum(1 - share, 0)

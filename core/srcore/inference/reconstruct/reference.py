@@ -30,7 +30,7 @@ def enlarged_reference(observations: Observations, model: Model, grid: Grid) -> 
     if min(box.shape) < 2:
         return None
     plane = plain_brightness(observations, model.camera, k, box)
-    valid = valid_pixels(observations, model.camera, k, box, model.shows_overlay)
+    valid = valid_pixels(observations, model.camera, k, box)
     model.camera.defects.subtract_pattern(plane, box)
     if bayer := model.bayer:
         green = sites(bayer, "G", box).astype(bool)

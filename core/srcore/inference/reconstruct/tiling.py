@@ -12,11 +12,13 @@ import numpy as np
 
 from srcore.geometry import Array, Box, Grid
 from srcore.inference.reconstruct.bicubic import enlarge
+from srcore.inference.reconstruct.flux import without_undershoot
 from srcore.inference.reconstruct.losses import by_loss
 from srcore.inference.reconstruct.plane import with_halo
 from srcore.inference.reconstruct.shift_add import shift_and_add
+from srcore.inference.reconstruct.still_layer import StillLayer
 from srcore.inference.reconstruct.tile import solve_tile
-from srcore.inference.reconstruct.uncertainty import tile_uncertainty
+from srcore.inference.reconstruct.uncertainty import tile_uncertainty, with_still_layer
 from srcore.jobs import Job, TileDone
 from srcore.model.camera import Model
 from srcore.model.observations import Observations
@@ -62,18 +64,25 @@ def _tile_picture(
         return Assembly(enlarge(observations.burst, grid.crop(box), model.registration.reference))
     outer = with_halo(model, box, grid.zoom)
     core = box.relative_to(outer).slices
+    own = grid.crop(outer)
+    tone = model.camera.tone
+    errors = None
+    fallback = 0.0
     if estimate == "shift-add":
-        return Assembly(model.camera.tone.recorded(shift_and_add(observations, model, grid.crop(outer))[core]))
-    quick = estimate == "preview"
-    frames = model.registration.some_used(_PREVIEW_FRAMES) if quick else None
-    tile = solve_tile(observations, model, grid.crop(outer), frames, quick)
-    seed = (box.x, box.y)
-    picture = model.camera.tone.recorded((tile.picture if quick else by_loss(tile, estimate, seed))[core])
-    fallback = 0.0 if tile.fallback is None else float(tile.fallback[core].mean())
-    if not uncertainty:
-        return Assembly(picture, None, fallback)
-    errors = tile_uncertainty(observations, model, tile, seed)
-    return Assembly(picture, Uncertainty(errors.sigma[core], errors.measured[core]), fallback)
+        picture = tone.unscaled(shift_and_add(observations, model, own))
+    else:
+        quick = estimate == "preview"
+        tile = solve_tile(
+            observations, model, own, model.registration.some_used(_PREVIEW_FRAMES) if quick else None, quick
+        )
+        picture = tone.unscaled(tile.picture if quick else by_loss(tile, estimate, (box.x, box.y)))
+        fallback = 0.0 if tile.fallback is None else float(tile.fallback[core].mean())
+        errors = tile_uncertainty(observations, model, tile, (box.x, box.y)) if uncertainty else None
+    if still := StillLayer.on(observations, model, own):
+        picture = still.over(picture, still.picture)
+        errors = errors and with_still_layer(errors, still, grid.zoom)
+    picture = tone.bounded(without_undershoot(picture, tone.black, grid.zoom))
+    return Assembly(picture[core], errors and Uncertainty(errors.sigma[core], errors.measured[core]), fallback)
 
 
 def assemble(

@@ -10,6 +10,7 @@ import numpy as np
 from srcore.geometry import Array
 from srcore.inference.reconstruct.plane import Plane
 from srcore.inference.reconstruct.solver import Posterior
+from srcore.inference.reconstruct.still_layer import StillLayer
 from srcore.inference.reconstruct.tile import Tile
 from srcore.model.camera import Model
 from srcore.model.observations import Observations
@@ -58,22 +59,33 @@ def deviations(plane: Plane, count: int, rng: np.random.Generator, iterations: i
 def tile_uncertainty(observations: Observations, model: Model, tile: Tile, seed: Sequence[int]) -> Uncertainty:
     """On the tile's whole grid, in the input's units."""
     rng = np.random.default_rng(seed)
-    variances = []
+    variances: list[Array] = []
     for n, plane in enumerate(tile.planes):
         squares = np.mean(deviations(plane, 2 if n else DRAWS, rng, 10) ** 2, axis=0)
         variances.append(cv2.GaussianBlur(squares, (0, 0), _SMOOTHING * (1.5 if n else 1)))
     picture = tile.planes[0].picture
     measured = _measured_share(tile.planes[0])
     variances[0] = variances[0] + _registration_variance(observations, model, picture, tile.planes[0].grid.zoom)
-    if tile.fallback is not None:  # One enlarged frame is off by about what its finest pixels hold.
-        detail = picture - cv2.GaussianBlur(picture, (0, 0), tile.planes[0].grid.zoom)
+    if tile.fallback is not None:
         variances[0] += tile.fallback * (
-            cv2.GaussianBlur(detail * detail, (0, 0), _SMOOTHING) + model.camera.noise.sigma**2
+            enlargement_variance(picture, tile.planes[0].grid.zoom) + model.camera.noise.sigma**2
         )
         measured *= 1 - tile.fallback
     if len(variances) > 1:
         variances = [cv2.transform(np.maximum(tile.on_full_grid(variances), 0), tile.mixing**2)]
     return Uncertainty(np.sqrt(variances[0]) * np.float32(model.registration.intensity.span), measured)
+
+
+def with_still_layer(errors: Uncertainty, still: StillLayer, zoom: float) -> Uncertainty:
+    """Where something fixed in the frame is shown, its own errors."""
+    sigma = np.sqrt(enlargement_variance(still.picture, zoom).T + still.sigma.T**2).T
+    return Uncertainty(still.over(errors.sigma, sigma), errors.measured * (1 - still.share))
+
+
+def enlargement_variance(picture: Array, zoom: float) -> Array:
+    """One enlarged frame is off by about what its finest pixels hold."""
+    detail = picture - cv2.GaussianBlur(picture, (0, 0), zoom)
+    return cv2.GaussianBlur(detail * detail, (0, 0), _SMOOTHING)
 
 
 def position_variance(observations: Observations, model: Model, zoom: float) -> float:

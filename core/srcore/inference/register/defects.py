@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
+from itertools import permutations
 
 import cv2
 import numpy as np
@@ -22,11 +25,16 @@ _STAGE = "Looking for hot pixels"
 _PROBES = 8
 _MOST_FRAMES = 0.75
 _SPIKE = 5  # its height over the noise
-_LEAST_MOVEMENT = (0.9, 2.5)  # pixels, for a lone spike and for a cluster
+_LEAST_MOVEMENT = 0.9  # pixels
+_LARGEST_CLUSTER = 4
+_RING = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
+_STEPS = np.array([(0, 1), (1, 0), (0, -1), (-1, 0)])
 _RAZOR_HEIGHT = 20  # over that of a spike
 _RAZOR_SPILL = 0.01  # of its height; a sharp lens spills twice that even from the middle of a pixel
-_POPULATION = 5  # spikes, whose median spill then says what they are
-_NO_SPILL, _SPILL = 0.02, 0.06
+_SURELY = 4.0  # standard errors
+_LEAST_DRY = 0.25  # share of the spikes
+_POPULATION = 4  # spikes, whose median spill then says what they are
+_NO_SPILL, _SPILL = 0.03, 0.06
 _MOST_SPIKES = 500_000
 _MOST_ROWS = 500
 _NEARLY = 0.01  # of the range
@@ -62,43 +70,80 @@ def find_saturation(observations: Observations, model: Model) -> Job[Registratio
 
 
 def find_spikes(observations: Observations, model: Model) -> Job[Registration]:
-    """Before alignment: pixels that stand out in most frames and spill nothing, which no lens allows."""
-    return _with_hot_pixels(model.registration, [(yield from _spikes(observations, model, razor=True))[0]])
+    """Before alignment: dark rims, and pixels that stand out in every frame and spill nothing, which no lens allows."""
+    known = model.registration
+    if len(known.used) < 3 or not model.camera.outliers.expected:
+        return known
+    height = _RAZOR_HEIGHT * _SPIKE * known.values.noise * known.intensity.span
+    (razors,) = yield from _persistent(observations, model, 1.0, lambda plane: [_razors(plane, height)])
+    return _with_hot_pixels(known, [np.argwhere(razors)[:, ::-1], *_dark_rims(observations, model)])
 
 
 def find_hot_pixels(observations: Observations, model: Model) -> Job[Registration]:
-    """After it: pixels that stand out from all their neighbours in most frames, where the scene moved on."""
+    """After it: pixels that stand out in most frames, where the scene moved on."""
     known = model.registration
-    probes = known.some_used(_PROBES)
-    if len(probes) < 3 or not model.camera.outliers.expected:
+    if len(known.used) < 3 or not model.camera.outliers.expected:
         return known
-    kept = _dark_rims(observations, model, probes)
-    found = yield from _spikes(observations, model, razor=False)
-    for reach, (points, least) in enumerate(zip(found, _LEAST_MOVEMENT, strict=True), 1):
-        # A real speck stays on one pixel only as long as the frames do not move.
-        moved = _movement(known, probes, points) > least
-        if (overlay := known.sensor.overlay) is not None and reach == 1:
-            moved |= overlay[*(points // known.sensor.overlay_step).T[::-1]] > 0
-        spill = _spill(observations, model, points, reach)
-        if len(points) >= _POPULATION and abs(np.median(spill)) < _NO_SPILL:
-            moved |= spill < _SPILL
-        elif len(points) >= _POPULATION and np.median(spill) > _SPILL:  # Stars, behind a subject that moves.
-            moved &= spill < _NO_SPILL
-        kept.append(points[moved])
-    return _with_hot_pixels(known, kept)
+    height = _SPIKE * known.values.noise * known.intensity.span
+
+    def outstanding(plane: Array) -> list[Array]:
+        lone = cv2.max(cv2.subtract(plane, cv2.dilate(plane, _RING)), cv2.subtract(cv2.erode(plane, _RING), plane))
+        return [lone > height, cv2.absdiff(plane, cv2.medianBlur(plane, 5)) > height]
+
+    lone, bright = yield from _persistent(observations, model, _MOST_FRAMES, outstanding)
+    # The strokes of a clock stand out too, but in larger numbers.
+    bright &= cv2.boxFilter(bright.view(np.uint8), -1, (7, 7), normalize=False) <= _LARGEST_CLUSTER
+    spikes, clusters = (np.argwhere(mask)[:_MOST_SPIKES, ::-1] for mask in (lone, bright & ~lone))
+    clusters = clusters[_unforeseen(observations, model, clusters) > height]
+    points = np.vstack([spikes, clusters])
+    spill, error = _spill(observations, model, points)
+    # A lens spills light. So a spot that surely does is real, such as a star behind a subject that moves.
+    is_dry = spill < _NO_SPILL + _SURELY * error
+    # A real speck stays on one pixel only as long as the frames do not move.
+    is_hot = _movement(known, known.some_used(_PROBES), points) > _LEAST_MOVEMENT
+    is_clear = is_dry & (error < _SPILL / 2)
+    if is_clear.sum() >= max(_POPULATION, _LEAST_DRY * len(points)) and np.median(spill[is_clear]) < _NO_SPILL / 2:
+        is_hot |= is_clear
+    return _with_hot_pixels(known, [points[is_hot & is_dry]])
 
 
-def _spill(observations: Observations, model: Model, points: Array, reach: int) -> Array:
-    """How much of each spike's height the reference shows in the pixels beside it, beyond those further out."""
-    pixels = observations.burst.read(model.registration.reference).pixels
-    steps = (2 if model.metadata.bayer else 1) * np.array([(0, 1), (1, 0), (0, -1), (-1, 0)])
+def _values_at(observations: Observations, k: int, points: Array) -> Array:
+    """The mean of the colours at (..., 2) pixels, or the nearest on the frame."""
+    pixels = np.atleast_3d(observations.burst.read(k).pixels)
+    x, y = np.moveaxis(np.clip(points, 0, np.array(pixels.shape[1::-1]) - 1), -1, 0)
+    return pixels[y, x].mean(-1)
 
-    def around(distance: int) -> Array:
-        x, y = np.clip(points[:, None] + distance * steps, 0, np.array(pixels.shape[1::-1]) - 1).T
-        return np.atleast_3d(pixels)[y, x].mean((0, 2))
 
-    ground = around(reach + 1)
-    return (around(1) - ground) / (around(0) - ground + 1e-20)
+def _unforeseen(observations: Observations, model: Model, points: Array) -> Array:
+    """How far each pixel lies from what other pixels saw of the same place, in nearly all pairs of frames."""
+    known = model.registration
+    spacing = 2 if model.metadata.bayer else 1
+    frames = [(k, known.frames[k]) for k in known.some_used(_PROBES)]
+    differences = []
+    for (k, own), (other_k, other) in permutations(frames, 2):
+        steps = np.rint((project(np.linalg.inv(other.matrix) @ own.matrix, points) - points) / spacing).astype(int)
+        seen = _values_at(observations, k, points), _values_at(observations, other_k, points + spacing * steps)
+        first, second = ((value - known.intensity.centre) / f.gain for value, f in zip(seen, (own, other), strict=True))
+        shift = known.intensity.span * (own.offset / own.gain - other.offset / other.gain)
+        differences.append(np.where(np.abs(steps).max(-1) > 1, first - second - shift, np.nan))
+    ordered = np.sort(differences, axis=0)
+    count = np.isfinite(ordered).sum(0)
+    low, high = (ordered[(share * count).astype(int), np.arange(len(points))] for share in (0.15, 0.85))
+    return np.where(count >= len(frames), np.maximum(low, -high), 0)
+
+
+def _spill(observations: Observations, model: Model, points: Array) -> tuple[Array, Array]:
+    """How much of each spike's height is in the pixels beside it, beyond those further out, and the error of that.
+
+    The brightest neighbour is left out, since it may be hot too.
+    """
+    steps = (2 if model.metadata.bayer else 1) * _STEPS
+    places = points[:, None] + np.arange(3)[:, None, None, None] * steps
+    values = np.array([_values_at(observations, k, places) for k in model.registration.some_used(_PROBES)])
+    sign = np.sign((values[:, 0] - values[:, 2]).mean((0, 2)))
+    own, beside, ground = np.sort(values * sign[:, None], -1)[..., :3].mean(-1).swapaxes(0, 1)
+    spills = (beside - ground) / ((own - ground).mean(0) + 1e-20)
+    return spills.mean(0), spills.std(0, ddof=1) / math.sqrt(len(spills))
 
 
 def _with_hot_pixels(known: Registration, found: list[Array]) -> Registration:
@@ -107,18 +152,15 @@ def _with_hot_pixels(known: Registration, found: list[Array]) -> Registration:
     return replace(known, sensor=replace(known.sensor, hot_pixels=points if len(points) else None))
 
 
-def _spikes(observations: Observations, model: Model, razor: bool) -> Job[list[Array]]:
-    """(n, 2) points that stand out from their nearest neighbours of one colour, and those from the next nearest."""
-    known = model.registration
-    probes = known.some_used(_PROBES)
-    height = _SPIKE * known.values.noise * known.intensity.span
+def _persistent(
+    observations: Observations, model: Model, share: float, tests: Callable[[Array], list[Array]]
+) -> Job[Array]:
+    """(tests, rows, columns): where each holds in this share of some frames. They see one colour at a time."""
+    probes = model.registration.some_used(_PROBES)
     spacing = 2 if model.metadata.bayer else 1
-    rings = [_ring(reach, spacing) for reach in (1, 2)]
-    votes = np.zeros((len(rings), *observations.burst.shape), np.uint8)
-    if len(probes) < 3 or not model.camera.outliers.expected:
-        return [np.zeros((0, 2), int)] * len(rings)
+    sites = [np.s_[row::spacing, column::spacing] for row, column in np.ndindex(spacing, spacing)]
 
-    def spikes(k: int) -> list[Array]:
+    def tested(k: int) -> list[list[Array]]:
         try:
             pixels = observations.burst.read(k).pixels
         except InputError:  # Alignment will say so.
@@ -126,62 +168,58 @@ def _spikes(observations: Observations, model: Model, razor: bool) -> Job[list[A
         if pixels.dtype not in (np.uint8, np.uint16):
             pixels = pixels.astype(np.float32)
         plane = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if pixels.ndim == 3 else pixels
-        if razor:
-            return [_razors(plane, _RAZOR_HEIGHT * height, spacing)]
-        above = (cv2.subtract(plane, cv2.dilate(plane, ring)) for ring in rings)
-        below = (cv2.subtract(cv2.erode(plane, ring), plane) for ring in rings)
-        return [cv2.max(*pair) > height for pair in zip(above, below, strict=True)]
+        return [tests(np.ascontiguousarray(plane[site])) for site in sites]
 
-    for done, found in enumerate(in_parallel(spikes, probes)):
-        for tally, each in zip(votes, found, strict=False):
-            tally += each
+    votes: Array = np.zeros(0, np.uint8)
+    for done, found in enumerate(in_parallel(tested, probes)):
+        if not done:  # The reference, which is known to be readable.
+            votes = np.zeros((len(found[0]), *observations.burst.shape), np.uint8)
+        for site, masks in zip(sites, found, strict=False):
+            for tally, mask in zip(votes, masks, strict=True):
+                tally[site] += mask
         yield Progress(_STAGE, done, len(probes))
-    least = len(probes) if razor else math.ceil(_MOST_FRAMES * len(probes))
-    return [np.argwhere(tally >= least)[:, ::-1] for tally in votes]
+    return votes >= math.ceil(share * len(probes))
 
 
-def _razors(plane: Array, height: float, spacing: int) -> Array:
+def _razors(plane: Array, height: float) -> Array:
     """True at high spikes whose nearest neighbours, apart from one that may be hot too, are like the next ones."""
     found = np.zeros(plane.shape, bool)
-    margin = 2 * spacing
-    tall = cv2.subtract(plane, cv2.erode(plane, _ring(1, spacing))) > height
+    tall = cv2.subtract(plane, cv2.erode(plane, _RING)) > height
     points = np.argwhere(tall)[:_MOST_SPIKES]
-    padded = np.pad(plane, margin, "reflect") if len(points) else plane
-    steps = spacing * np.array([(0, 1), (1, 0), (0, -1), (-1, 0)])
-    near, far = (
-        np.sort(padded[*(points[:, None] + margin + reach * steps).T].astype(float), axis=0) for reach in (1, 2)
-    )
+    padded = np.pad(plane, 2, "reflect") if len(points) else plane
+    near, far = (np.sort(padded[*(points[:, None] + 2 + reach * _STEPS).T].astype(float), axis=0) for reach in (1, 2))
     own = plane[*points.T] - far[2]
     spill = np.maximum(near[2] - far[2], (near[3] - far[2]) * (near[3] - far[2] < own / 2))
     found[*points[(own > height) & (spill < _RAZOR_SPILL * own)].T] = True
     return found
 
 
-def _dark_rims(observations: Observations, model: Model, frames: list[int]) -> list[Array]:
-    """The pixels of each outermost row or column that a scaler or a codec has darkened all along, in every frame."""
+def _dark_rims(observations: Observations, model: Model) -> list[Array]:
+    """The outermost row or two that a scaler or a codec has darkened all along a side, in every frame."""
     height, width = observations.burst.shape
-    intensity = model.registration.intensity
-    strips = (Box(0, 0, width, 3), Box(0, height - 3, width, 3), Box(0, 0, 3, height), Box(width - 3, 0, 3, height))
+    known = model.registration
+    if min(height, width) < _LEAST_SIDE:
+        return []
+    strips = (Box(0, 0, width, 4), Box(0, height - 4, width, 4), Box(0, 0, 4, height), Box(width - 4, 0, 4, height))
+    found = []
+    for k in known.some_used(_PROBES):
+        with suppress(InputError):  # Alignment will say so.
+            found.append([brightness(observations, model.camera, k, strip) for strip in strips])
     rims = []
-    for n, strip in enumerate(strips if min(height, width) >= _LEAST_SIDE else ()):
-        across, outer = n // 2, -(n % 2)
-        lines = np.array([np.moveaxis(brightness(observations, model.camera, k, strip), across, 0) for k in frames])
-        rim, next_line, third = (lines[:, ::-1] if outer else lines).swapaxes(0, 1)
-        drop = np.median(next_line - rim, 1)
-        # The scene's own slope carries on from the line before, and moves on with it.
-        is_abrupt = drop > 3 * np.abs(np.median(third - next_line, 1)) + 3 * model.registration.values.noise
-        is_dark = drop > _DARKER * np.median(next_line + intensity.centre / intensity.span, 1)
-        if (is_abrupt & is_dark).all():
-            pixels = np.dstack(np.meshgrid(range(strip.width), range(strip.height))) + np.array([strip.x, strip.y])
-            rims.append(pixels.take(outer, across))
+    for n, strip in enumerate(strips):
+        across, inwards = n // 2, -1 if n % 2 else 1
+        lines = np.array([np.moveaxis(each[n], across, 0)[::inwards] for each in found]).swapaxes(0, 1)
+        for thickness in (2, 1):
+            rim, next_line, third = lines[thickness - 1 : thickness + 2]
+            drop = np.median(next_line - rim, 1)
+            # The scene's own slope carries on from the line before, and moves on with it.
+            is_abrupt = drop > 3 * np.abs(np.median(third - next_line, 1)) + 3 * known.values.noise
+            is_dark = drop > _DARKER * np.median(next_line + known.intensity.centre / known.intensity.span, 1)
+            if np.mean(is_abrupt & is_dark) > _MOST_FRAMES:
+                pixels = np.dstack(np.meshgrid(range(strip.width), range(strip.height))) + np.array([strip.x, strip.y])
+                rims.append(np.moveaxis(pixels, across, 0)[::inwards][:thickness].reshape(-1, 2))
+                break
     return rims
-
-
-def _ring(reach: int, spacing: int) -> Array:
-    ring = np.zeros((2 * reach * spacing + 1,) * 2, np.uint8)
-    ring[::spacing, ::spacing] = 1
-    ring[1:-1, 1:-1] = 0
-    return ring
 
 
 def _movement(registration: Registration, frames: list[int], points: Array) -> Array:
@@ -196,7 +234,10 @@ def fixed_pattern(observations: Observations, model: Model, planes: list[Plane])
     registration = model.registration
     shape = observations.burst.shape
     frames = registration.some_used(_PROBES)
-    if shape[0] * shape[1] > _LARGEST_PATTERN or _movement(registration, frames, np.array([registration.centre])) < 0.9:
+    if (
+        shape[0] * shape[1] > _LARGEST_PATTERN
+        or _movement(registration, frames, np.array([registration.centre])) < _LEAST_MOVEMENT
+    ):
         return None
     overlay = registration.sensor.overlay
     if overlay is not None and overlay.mean() > _LARGEST_OVERLAY:  # Then what stays put is a still background.

@@ -1,7 +1,7 @@
 """What is fixed in the frame while the scene moves: bars, a clock, a round field, or a still background.
 
-It holds neither motion nor blur, and no other frame's copy of it is moved into the picture. Where the
-reference shows it, it stays in the result.
+It holds neither motion nor blur, and no other frame's copy of it is moved into the picture. It is
+laid over the result: see `still_layer`.
 """
 
 from __future__ import annotations
@@ -34,7 +34,14 @@ _LEAST_MOTION = 0.6  # pixels, or degrees: standing still and moving less than t
 _FEWEST_FRAMES = 3
 _AGREEMENT = 0.3  # share of the frames: motion along an edge, or a digit that changed, shows nothing
 _CLEARLY = 4.0  # how much better standing still must fit than moving
+_ALIASING = 0.1  # of the contrast nearby: the error of moving one frame by interpolation
 _LEAST_PIXELS = 6  # smaller spots are chance, or hot pixels
+_LEAST_BARRED = 32  # pixels a side
+_THINNEST_BAR, _THICKEST_BAR = 3, 0.4  # pixels, and share of the side
+_BAR_STEP = 1.0  # over the noise
+_MOST_FRAMES = 0.75
+_FAINT = 1.2  # pixels over which faint things are told from noise
+_EARNED, _OVER_A_PATTERN = 0.1, 1.3  # how much worse moving must fit them, and than it fits single pixels
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
@@ -65,17 +72,47 @@ class _Probes:
         found = yield from quietly(gathered(STAGE, plane, frames))
         self.planes = {k: each for k, each in zip(frames, found, strict=True) if each is not None}
 
+    def bars(self) -> Array:
+        """Dark, even bands along the frame's sides, which end on the same line in every frame."""
+        stack = np.array(list(self.planes.values()))
+        found = np.zeros(stack.shape[1:], bool)
+        (left, top), _, (right, bottom), _ = self.box.corners - self._observations.whole.corners
+        for turns, gap in enumerate((top, right, bottom, left)):
+            if not gap and (thickness := _bar_thickness(np.rot90(stack, turns, (1, 2)), self.noise)):
+                np.rot90(found, turns)[: thickness + 1] = True
+        return found
+
     def cells(self, shape: tuple[int, ...]) -> tuple[slice, slice]:
         return Box(self.box.x // self.step, self.box.y // self.step, shape[1], shape[0]).slices
 
     def marked(self, known: Registration, mask: Array, shape: tuple[int, int]) -> Registration:
-        count, labels, sizes, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
-        mask = (sizes[:, cv2.CC_STAT_AREA] >= _LEAST_PIXELS)[labels.astype(int)] & mask
-        if count < 2 or not mask.any():
+        if not (mask := _without_specks(mask)).any():
             return replace(known, sensor=replace(known.sensor, overlay=None))
         cells = np.zeros([-(-side // self.step) for side in shape], np.uint8)
         cells[self.cells(mask.shape)] = mask
         return replace(known, sensor=replace(known.sensor, overlay=cells, overlay_step=self.step))
+
+
+def _without_specks(mask: Array) -> Array:
+    _, labels, sizes, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
+    return (sizes[:, cv2.CC_STAT_AREA] >= _LEAST_PIXELS)[labels.astype(int)] & mask
+
+
+def _bar_thickness(stack: Array, noise: float) -> int:
+    """Of a bar along the top of (frames, rows, columns), or 0."""
+    rows, columns = stack.shape[1:]
+    if min(rows, columns) < _LEAST_BARRED:
+        return 0
+    lines = np.sort(stack[:, : int(_THICKEST_BAR * rows), :: columns // 128 + 1], axis=-1)
+    low, level, high = (lines[..., round(share * (lines.shape[-1] - 1))] for share in (0.2, 0.5, 0.8))
+    rise = np.nan_to_num(level[:, 2:] - level[:, 2:3])  # The outermost rows may be masked.
+    thickness = 2 + int(np.argmax(np.median(rise, 0) > max(_BAR_STEP * noise, np.median(rise.max(1)) / 20)))
+    if not _THINNEST_BAR <= thickness < level.shape[1] - 1:
+        return 0
+    step = level[:, thickness + 1] - level[:, max(thickness - 2, 2)]
+    beyond = np.abs(level[:, min(thickness + 4, level.shape[1] - 1)] - level[:, thickness + 1])
+    is_even = np.nan_to_num(high - low)[:, :thickness].max(1) < 3 * noise + 0.1 * step
+    return thickness * bool(np.mean(is_even & (step > _BAR_STEP * noise) & (step > beyond)) > _MOST_FRAMES)
 
 
 def _power(difference: Array) -> Array:
@@ -86,7 +123,7 @@ def _slope_power(plane: Array) -> Array:
     return np.add(*(_power(cv2.Sobel(plane, -1, d, 1 - d, scale=1 / 8)) for d in (1, 0)))
 
 
-def _typical(maps: list[Array]) -> Array:
+def _typical(maps: list[Array] | Array) -> Array:
     """A low median, so that a clock's digits count as fixed although they change now and then."""
     rank = len(maps) * 2 // 5
     return np.partition(maps, rank, axis=0)[rank]
@@ -100,13 +137,13 @@ def find_still_edges(observations: Observations, model: Model) -> Job[Registrati
     probes = _Probes(observations, model)
     yield from probes.load()
     mask = yield from in_background(STAGE, lambda: _still_edges(probes, observations.region))
-    return known if mask is None else probes.marked(known, mask, model.frame_shape)
+    return probes.marked(known, mask | probes.bars(), model.frame_shape)
 
 
-def _still_edges(probes: _Probes, region: Box) -> Array | None:
+def _still_edges(probes: _Probes, region: Box) -> Array:
     reference, *others = (cv2.GaussianBlur(plane, (3, 3), 0) for plane in probes.planes.values())
     if len(others) < 2 or min(reference.shape) < 8:
-        return None
+        return np.zeros(reference.shape, bool)
     slope = _slope_power(reference)
     change = _typical([_power(other - reference) for other in others]) - probes.noise**2 / 2
     edges = slope > (_EDGE * probes.noise / 2) ** 2
@@ -114,7 +151,7 @@ def _still_edges(probes: _Probes, region: Box) -> Array | None:
     moving = edges & (change > _MOVING**2 * slope)
     inside = Box(*(value // probes.step for value in vars(region.relative_to(probes.box)).values())).slices
     if moving[inside].sum() <= _LEAST_MOVING * edges[inside].sum():
-        return None
+        return np.zeros(reference.shape, bool)
     return (
         cv2.dilate(cv2.morphologyEx(still.view(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8)), _NEIGHBOURS) > 0
     )
@@ -130,13 +167,13 @@ def find_overlay(observations: Observations, model: Model) -> Job[Registration]:
     probes = _Probes(observations, model.updated(known))
     yield from probes.load()
     mask = yield from in_background(STAGE, lambda: _fixed_pixels(probes, known, suspected))
-    return probes.marked(known, mask, model.frame_shape)
+    return probes.marked(known, mask | probes.bars(), model.frame_shape)
 
 
 def _fixed_pixels(probes: _Probes, known: Registration, suspected: Array | None) -> Array:
     reference = probes.planes[known.reference]
     to_frame = translation(probes.box.x, probes.box.y) @ magnification(probes.step)
-    standing, moving = [], []
+    differences = []
     for k, plane in probes.planes.items():
         frame = known.frames[k]
         if frame.used and math.hypot(*frame.shift(known.centre)) + abs(frame.rotation(known.centre)) > _LEAST_MOTION:
@@ -144,17 +181,43 @@ def _fixed_pixels(probes: _Probes, known: Registration, suspected: Array | None)
             moved = cv2.warpPerspective(
                 plane, back, plane.shape[::-1], None, cv2.INTER_CUBIC, cv2.BORDER_CONSTANT, (math.nan,)
             )
-            standing.append(_power(plane - reference))
-            moving.append(_power((moved - frame.offset) / frame.gain - reference))
-    if len(standing) < _FEWEST_FRAMES:
+            differences.append((plane - reference, (moved - frame.offset) / frame.gain - reference))
+    if len(differences) < _FEWEST_FRAMES:
         return np.zeros(reference.shape, bool)
-    votes = np.sum(np.array(moving) > _CLEARLY * (np.array(standing) + 2 * probes.noise**2), 0)
-    fixed = votes >= max(_AGREEMENT * len(standing), _FEWEST_FRAMES)
-    fixed &= _typical(standing) < _STILL_EDGE**2 * _slope_power(np.median(list(probes.planes.values()), 0))
+    standing, moving = (np.array([_power(pair[n]) for pair in differences]) for n in (0, 1))
+
+    contrast = cv2.morphologyEx(np.nan_to_num(reference), cv2.MORPH_GRADIENT, np.ones((7, 7), np.uint8))
+
+    def clearly_worse(first: Array, second: Array) -> Array:
+        votes = np.sum(first > _CLEARLY * (second + 2 * probes.noise**2) + (_ALIASING * contrast) ** 2, 0)
+        return votes >= max(_AGREEMENT * len(first), _FEWEST_FRAMES)
+
+    fixed = clearly_worse(moving, standing)
+    if fixed.any():
+        fixed &= _typical(standing) < _STILL_EDGE**2 * _slope_power(np.median(list(probes.planes.values()), 0))
     fixed = cv2.dilate(fixed.view(np.uint8), _NEIGHBOURS) > 0
-    if suspected is None:
+    if suspected is not None:  # Edges that stood still before alignment need less proof.
+        fixed |= (suspected[probes.cells(fixed.shape)] > 0) & (moving.mean(0) > standing.mean(0) + 2 * probes.noise**2)
+    fixed = _without_specks(fixed)
+    if not fixed.any():
         return fixed
-    # Edges that stood still before alignment need less proof.
-    return fixed | (suspected[probes.cells(fixed.shape)] > 0) & (
-        np.mean(moving, 0) > np.mean(standing, 0) + 2 * probes.noise**2
-    )
+    return fixed | _surroundings(fixed, clearly_worse(standing, moving), np.array(differences))
+
+
+def _surroundings(fixed: Array, moving: Array, differences: Array) -> Array:
+    """Plain stretches that are nearer to fixed things than to moving ones, if their faint marks stand still too.
+
+    `differences` is (frames, 2, rows, columns): from the reference when standing, and when moving.
+    """
+    to_fixed, to_moving = (cv2.distanceTransform((~seeds).view(np.uint8), cv2.DIST_L2, 3) for seeds in (fixed, moving))
+    nearer = (to_fixed < to_moving) & ~fixed
+    labels = cv2.connectedComponents(nearer.view(np.uint8))[1].astype(int)
+    differences = np.where(np.isfinite(differences).all(1, keepdims=True) & nearer, differences, np.float32(0))
+
+    def excess(sigma: float) -> Array:
+        squares = np.array([[cv2.GaussianBlur(d, (0, 0), sigma) ** 2 for d in pair] for pair in differences])
+        standing, moved = (np.bincount(labels.ravel(), _typical(squares[:, n]).ravel()) + 1e-20 for n in (0, 1))
+        return moved / standing - 1
+
+    # A sensor's own pattern stands still too, but no more so at one scale than at another.
+    return nearer & (excess(_FAINT) > _EARNED + _OVER_A_PATTERN * np.maximum(excess(_FAINT / 2), 0))[labels]
