@@ -40,7 +40,7 @@ class Truth:
         if (shrink := self.zoom / grid.zoom) > 1.01:  # A larger pixel holds the mean of what it covers.
             picture = cv2.GaussianBlur(picture, (0, 0), math.sqrt((shrink**2 - 1) / 12))
         size = grid.shape[::-1]
-        seen = cv2.warpPerspective(picture, matrix, size, None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
+        seen = cv2.warpPerspective(picture, matrix, size, None, cv2.INTER_LANCZOS4, cv2.BORDER_REPLICATE)
         covered = cv2.warpPerspective(np.ones(picture.shape[:2], np.uint8), matrix, size, None, cv2.INTER_NEAREST)
         seen[covered == 0] = np.nan
         return seen

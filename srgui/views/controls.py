@@ -102,7 +102,7 @@ class Controls(SidePanel):
         return [(_CHOICES[name][0], self.choices[name]) for name in names]
 
     def _lay_out(self) -> None:
-        self.advanced = QCollapsible("Advanced", collapsedIcon="▶")
+        self.advanced = QCollapsible("Advanced")
         for layout in self.advanced.findChildren(QLayout):
             layout.setContentsMargins(0, 0, 0, 0)
         self.advanced.addWidget(

@@ -90,9 +90,12 @@ class Convergence(pg.GraphicsLayoutWidget):
         """A new run. The one before stays as a faint trace."""
         for curve, values in zip(self._earlier, _histories(earlier), strict=True):
             _draw(curve, np.arange(len(earlier)), values)
-        for plot in (self.shifts, self.rotations, self.width_plot, self.evidence_plot):
-            plot.setRange(xRange=(0, 1), yRange=(0, 1))  # An empty plot would keep the last run's.
+        for plot in self._plots:
             plot.enableAutoRange()
+
+    @property
+    def _plots(self) -> tuple[Plot, ...]:
+        return self.shifts, self.rotations, self.width_plot, self.evidence_plot
 
     def drawing(self, trace: Trace, now: Registration | None, selected: int, truth: Snapshot | None) -> Iterator[None]:
         """Each step updates one plot. Painting all four at once would stall the window."""
@@ -121,6 +124,9 @@ class Convergence(pg.GraphicsLayoutWidget):
         self._show_dots(self.dots, frames[shown], latest[shown], selected)
         self._true_shifts.setData(*(truth.shifts if truth else np.empty((0, 2))).T)
         self._show_ellipses(now, frames[shown & has_trail], latest[shown & has_trail])
+        for plot in () if trace else self._plots:
+            plot.setRange(xRange=(0, 1), yRange=(0, 1))  # An empty plot would keep the last run's.
+            plot.enableAutoRange()
 
     def _show_dots(self, dots: pg.ScatterPlotItem, frames: Array, places: Array, selected: int) -> None:
         sizes = np.where(frames == selected, 12, 7 if len(frames) <= _MOST_TRAILS else 4)

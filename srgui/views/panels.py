@@ -91,6 +91,7 @@ class Phases(PlotBesideText):
         super().__init__(text, "y (input px)", "x (input px)")
         self.plot.setAspectLocked(True)
         self.plot.invertY(True)
+        self.plot.setMaximumWidth(_SIDE_WIDTH)
         self.plot.plot([-0.5, 0.5, 0.5, -0.5, -0.5], [-0.5, -0.5, 0.5, 0.5, -0.5], pen=(128, 128, 128))
         self.dots = pg.ScatterPlotItem(pen=None)
         self.plot.addItem(self.dots)

@@ -3,6 +3,7 @@
 import pyqtgraph as pg
 from PySide6.QtGui import QColor, QIcon, QPainter, QPalette
 from PySide6.QtWidgets import QAbstractButton, QApplication, QDockWidget, QStyle, QWidget
+from superqt import QCollapsible
 
 from srgui.views.canvas import Canvas
 
@@ -57,10 +58,13 @@ def paint_plots(window: QWidget) -> None:
 
 
 def paint_widgets(window: QWidget) -> None:
-    """Qt leaves widgets with a style sheet, and the docks' buttons, in the colours that they began with."""
+    """Qt leaves widgets with a style sheet, and icons, in the colours that they began with."""
     for widget in window.findChildren(QWidget):
         if sheet := widget.styleSheet():
             widget.setStyleSheet(sheet)
+    for section in window.findChildren(QCollapsible):
+        section.setCollapsedIcon("▶")
+        section.setExpandedIcon("▼")
     for dock in window.findChildren(QDockWidget):
         for name, icon in _DOCK_BUTTONS.items():
             if button := dock.findChild(QAbstractButton, name):

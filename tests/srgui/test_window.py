@@ -81,15 +81,17 @@ def test_the_whole_journey(loaded, tmp_path, monkeypatch):
     whole = Box.of(session.result.grid.shape)
     early, bicubic = (rms(layer.values(whole) - session.result.image) for layer in (first, window.viewer.canvas.left))
     assert 0 < early < 0.6 * bicubic
-    note = window.viewer.note
-    assert (note.text(), note.details.isVisible()) == ("Real detail was gained.", False)
-    QTest.mouseClick(note.more, LEFT)
-    assert (note.details.text(), note.details.isVisible()) == (session.result.verdict.sentence, True)
 
     press(app, "export_output")
     name_file(app, tmp_path / "sharp.tif")
     settle(app)
     np.testing.assert_array_equal(tifffile.imread(tmp_path / "sharp.tif"), session.result.image)
+
+    note = window.viewer.note
+    folded = note.text(), note.details.isVisible()
+    QTest.mouseClick(note.more, LEFT)
+    assert (note.details.text(), note.details.isVisible()) == (session.result.verdict.sentence, True)
+    assert folded == ("Real detail was gained.", False)
 
 
 @pytest.mark.parametrize(("name", "share"), [("prior_variance", 0.2), ("prior_length", 0.8), ("noise", 0.8)])

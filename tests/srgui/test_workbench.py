@@ -1,6 +1,7 @@
 """Comparing, measuring, finishing and handing over, with the mouse and the keyboard."""
 
 import csv
+import threading
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import tifffile
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QMessageBox
+from PySide6.QtWidgets import QApplication, QLineEdit, QMessageBox
 
 from driving import (
     LEFT,
@@ -34,9 +35,9 @@ from driving import (
     wait_until,
 )
 from scenes import frames_of, photo, rms, shoot
-from srcore import Box, Burst, Metadata, Settings
+from srcore import Box, Burst, Metadata, Settings, pipeline
 from srcore.inference.diagnostics.information import ShiftInformation
-from srcore.io.project.files import sha256
+from srcore.io.project.files import open_project, sha256
 from srcore.io.simulations import save_simulation
 from srcore.jobs import finish
 from srcore.look import Look
@@ -211,6 +212,10 @@ def test_patches_plots_camera_and_r_tell_what_was_found(done):
     assert "a disc of radius 1.50" in camera.facts.text()
     assert camera.kernel.image.max() < peak / 2
     assert camera.tone_curve.yData[16] < 0.4
+    assert camera.gain_curve.yData.max() == 1
+    type_into(camera.parts["sharpening"].numbers[0], "1.5")
+    settle(done)
+    assert camera.gain_curve.yData[[0, -1]] == pytest.approx([1, 2.5], abs=0.02)
 
 
 def test_fixing_the_blur_lets_r_be_learned(done):
@@ -228,6 +233,7 @@ def test_a_long_burst_has_rotations_by_frame_and_nothing_of_it_stays(app, folder
     drop(app, folder)
     settle(app)
     assert (len(plots.dots.data), plots.stage_names, app.window.status.readout.text()) == (0, [], "")
+    assert plots.rotations.viewRange()[0][1] < 2
 
 
 def test_the_paper_preset_brings_its_own_sample(app):
@@ -340,6 +346,12 @@ def test_a_look_changes_what_is_seen_and_no_value(done, tmp_path):
     settle(done)
     copied = QApplication.clipboard().image()
     assert (copied.width(), copied.height() > 5 * 168, copied.isGrayscale()) == (5 * 144, True, False)
+    window.viewer.show_tab("Compare")
+    settle(done)
+    click(look.copy)
+    settle(done)
+    swiped = QApplication.clipboard().image()
+    assert {swiped.pixelColor(5 * 72, y).name() for y in range(100, 700, 50)} == {"#ffffff"}
     done.saving.export("output", tmp_path / "data.tif")
     settle(done)
     assert done.session.result is result
@@ -461,8 +473,11 @@ def test_a_version_1_project_opens(app):
     folder = Path(__file__).parents[1] / "srcore/io/version-1"
     drop(app, folder / "project.srgui")
     settle(app)
-    assert rms(app.session.result.image - tifffile.imread(folder / "released.tif")) < 1
+    project, burst, _ = finish(open_project(folder / "project.srgui"))
+    stored = finish(pipeline.reconstruct(burst, project.settings, project.registration))
+    np.testing.assert_array_equal(app.session.result.image, stored.image)
     assert (app.session.pins, app.session.unsaved) == ([], False)
+    assert rms(app.session.result.image - tifffile.imread(folder / "released.tif")) < 1
 
 
 def test_the_picture_has_most_of_the_window_and_a_new_region_fills_it(done):
@@ -506,3 +521,30 @@ def test_the_run_icon_shows_in_the_dark(app):
         app.window.commands[f"theme_{theme}"].trigger()
         lightness.append(app.window.commands["run"].icon().pixmap(16).toImage().pixelColor(6, 8).lightness())
     assert lightness[0] > 200 > 60 > lightness[1]
+
+
+def test_text_shows_in_the_dark_after_the_theme_has_changed(loaded):
+    window = loaded.window
+    window.commands["theme_dark"].trigger()
+    settle(loaded)
+    parts = window.controls.advanced.toggleButton(), window.look.sliders["gamma"].findChild(QLineEdit)
+    brightest = [np.frombuffer(part.grab().toImage().constBits(), np.uint8)[1::4].max() for part in parts]
+    window.commands["theme_system"].trigger()
+    assert min(brightest) > 150
+
+
+def test_a_first_picture_outlasts_stop_but_not_other_settings(loaded, monkeypatch):
+    stopped = threading.Event()
+    stage = pipeline.motion_and_camera
+    monkeypatch.setattr(pipeline, "motion_and_camera", lambda *given: stopped.wait(60) and stage(*given))
+    viewer = loaded.window.viewer
+    press(loaded, "run")
+    wait_until(lambda: viewer.canvas.left)
+    press(loaded, "stop")
+    stopped.set()
+    settle(loaded)
+    assert viewer.note.text() == "A first picture, from the estimates so far. Press Run."
+    click(loaded.window.controls.live)
+    type_into(loaded.window.controls.zoom, "2")
+    settle(loaded)
+    assert (viewer.canvas.left, viewer.canvas.layer.placement.zoom) == (None, pytest.approx(2))

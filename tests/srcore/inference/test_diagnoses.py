@@ -16,6 +16,7 @@ from srcore.inference.diagnostics.story import narrated
 from srcore.inference.diagnostics.yardstick import common_evidence
 from srcore.jobs import finish
 from srcore.notebook import Mark
+from srcore.reports.camera import camera_facts
 from srcore.trace import Trace
 from srcore.truth import Truth
 
@@ -100,6 +101,16 @@ def test_the_truth_follows_the_reference(simulation, result):
     other = solve(simulation.burst, reference=4)
     assert truth.psnr(other) == pytest.approx(truth.psnr(result), abs=1)
     assert truth.motion_error(other) < 0.05
+
+
+def test_the_cameras_facts_name_a_rolling_shutter_and_an_overlay(result):
+    known = result.registration
+    sensor = replace(known.sensor, overlay=np.eye(3, dtype=np.uint8), overlay_step=4)
+    plain, found = (
+        dict(camera_facts(each, brief=True)) for each in (known, replace(known, is_rolling=True, sensor=sensor))
+    )
+    assert found.keys() - plain.keys() == {"Rolling shutter", "Overlay"}
+    assert "48 pixels" in found["Overlay"]
 
 
 def test_the_papers_patch_leaves_a_dull_middle():
