@@ -28,7 +28,19 @@ def freeze() -> Path:
     shutil.move(app / "_internal" / "licences", app)
     if sys.platform == "linux":
         shutil.copytree(HERE / "linux", app, dirs_exist_ok=True)
+        for library in [path for path in app.rglob("*.so*") if not path.is_symlink()]:
+            strip(library)
     return app
+
+
+def strip(library: Path) -> None:
+    """Drop its symbols, unless the loader then refuses it, as it does some that a wheel's builder has patched."""
+    stripped = library.with_name(library.name + ".stripped")
+    commands = ["strip", "--strip-unneeded", "-o", stripped, library], ["ldd", stripped]
+    outcomes = (subprocess.run(command, capture_output=True, check=False) for command in commands)
+    if all(not each.returncode and not each.stderr for each in outcomes):
+        stripped.replace(library)
+    stripped.unlink(missing_ok=True)
 
 
 def without_owner(entry: tarfile.TarInfo) -> tarfile.TarInfo:

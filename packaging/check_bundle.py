@@ -12,6 +12,7 @@ import numpy as np
 import tifffile
 
 import srcore
+from sample_files import write_each_kind
 from srcore.io.writers.sequences import sequence_writer
 from srcore.simulate import Camera, sample
 
@@ -59,6 +60,13 @@ def check(folder: Path) -> None:
     run("run", "deep.tif", "-o", "out/again.fits", "--save-project", "out/a.srgui")
     run("run", "out/again.fits", "--method", "bicubic", "-o", "out/again.jpg")
     run("lab", "gibbs", "deep.tif", "--sweeps", 20)
+    run("simulate", "-o", "out/shaken", "--frames", 4, "--shake", 3, "--seeing", 0.3, "--mosaic", "RGGB", "--crf", 20)
+    run("run", "out/shaken", "-o", "out/shaken.tif", "--as-seen", "out/seen.png", "--box", "a,9,9,9,9", "--labels")
+    files = write_each_kind(folder / "kinds", sample(Camera(frames=1)).burst.read(0).pixels.astype(np.uint8))
+    run("batch", *files, "--method", "bicubic", "--zoom", 1, "--reference", 0, "-o", "out/kinds")
+    for path in files:
+        expected = srcore.super_resolve(srcore.load(path), srcore.Settings(method="bicubic", zoom=1, reference=0))
+        np.testing.assert_array_equal(tifffile.imread(out / "kinds" / f"{path.stem}-sr.tif"), expected.image, path.name)
     start = run("--self-test", out)
     print(f"{archive.name} works. A warm start shows the window in {float((out / 'shown').read_text()) - start:.1f} s.")
 

@@ -14,7 +14,9 @@ def export_through_window(folder: Path, inputs: list[Path]) -> int:
     window = app.window
 
     def settle() -> None:
-        while any(lane.is_busy for lane in app.lanes) or not window.windowHandle().isExposed():
+        while (
+            any(lane.is_busy for lane in app.lanes) or app.plotting.is_drawing or not window.windowHandle().isExposed()
+        ):
             application.processEvents()
             time.sleep(0.002)
         if window.banner.isVisible():
@@ -35,5 +37,10 @@ def export_through_window(folder: Path, inputs: list[Path]) -> int:
         window.commands[command].trigger()
     window.viewer.show_tab("Residual")
     settle()
+    for n in range(window.panels.count()):
+        window.panels.setCurrentIndex(n)
+        settle()
     app.dispose()
+    import flyr  # noqa: F401  (no file that the check can make calls for it)
+
     return 0

@@ -14,10 +14,13 @@ ROOT = HERE.parent
 PROJECT = metadata("srgui")
 ICON = str(ROOT / "resources" / "icon.png")
 
-# Optional imports of our dependencies, which a developer's environment would drag in.
+# Optional imports of our dependencies, and parts of them that srgui never reaches.
 UNUSED_MODULES = """
     IPython hypothesis matplotlib mypy pytest readline setuptools skimage tkinter
     pyqtgraph.examples pyqtgraph.opengl PySide6.QtDBus PySide6.QtNetwork PySide6.QtTest
+    PIL.AvifImagePlugin PIL._avif PIL.ImageTk PIL._imagingtk numba.np.ufunc.tbbpool scipy.io._fast_matrix_market._fmm_core
+    astropy.coordinates astropy.cosmology astropy.modeling astropy.table astropy.time astropy.wcs
+    astropy.utils.iers erfa
 """.split()
 
 # numba caches a kernel only if it can find the kernel's source file.
