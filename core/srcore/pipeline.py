@@ -25,7 +25,7 @@ from srcore.inference.calibrate.learning import (
 )
 from srcore.inference.calibrate.paper import from_no_motion, paper_recipe
 from srcore.inference.calibrate.residuals import learn_noise_mixture
-from srcore.inference.calibrate.width import camera_width
+from srcore.inference.calibrate.width import camera_width, no_sharper_than_pixels
 from srcore.inference.diagnostics.verdict import assess
 from srcore.inference.reconstruct.tiling import Estimate, assemble, box_picture
 from srcore.inference.register import defects, flow
@@ -119,8 +119,8 @@ def _blur_and_noise(observations: Observations, model: Model) -> Job[Registratio
     model = model.updated((yield from learn_psf_shape(observations, model, found)))
     known = yield from learn_corner_blur(observations, model, found)
     if WIDTH in free.shared:
-        lead = (known.log_evidence or 0) - as_gaussian
-        known = camera_width(known, observations.region.area, lead, "psf_shape" not in model.assumptions.fixed)
+        known = camera_width(known, observations.region.area, (known.log_evidence or 0) - as_gaussian)
+        known = no_sharper_than_pixels(observations, model.updated(known))
         yield Iteration("Blur and noise", 1, 1, known)
     return known
 

@@ -13,6 +13,9 @@ from dataclasses import replace
 import numpy as np
 
 from srcore.estimates import Registration
+from srcore.model.camera import Model
+from srcore.model.observations import Observations
+from srcore.model.sampling import brightness
 
 # (share, median in pixels, spread of the logarithm): a square pixel behind a lens in focus, and anything else.
 _CAMERAS = ((0.6, 0.37, 0.14), (0.4, 0.5, 0.7))
@@ -26,14 +29,16 @@ _PER_EDGE_ERROR = 3.0  # what misplaces edges also blurs them, so this and the n
 _SHARED_NOISE = 0.1
 _PERIODIC_DOUBT = 0.3
 _SHARPEST = 0.16  # pixels: a bare pixel of which only a third is sensitive
-_BARE_PIXEL = 0.3
+_BARE_PIXEL = 0.32
+_SURROUNDINGS = 50  # pixels around the best patch
+_STARS, _SKY = 0.03, 0.08  # so few pixels stand above this share of the brightest
 _SEEN = 8.0  # nats
 _PER_REDNESS = 0.3
 _SOFT = (0.55, 0.9)  # pixels
 _BIAS = 0.6  # of those three
 
 
-def camera_width(known: Registration, area: int, square_lead: float, may_be_square: bool) -> Registration:
+def camera_width(known: Registration, area: int, square_lead: float) -> Registration:
     """With γ and its error from the posterior. `area` is that of the region, in pixels.
 
     `square_lead` is by how many nats the evidence prefers a square pixel to a Gaussian.
@@ -61,12 +66,29 @@ def camera_width(known: Registration, area: int, square_lead: float, may_be_squa
         np.interp((0.16, 0.5, 0.84), (np.cumsum(posterior) - posterior / 2) / posterior.sum(), logs)
     )
     chosen = min(chosen, math.sqrt(chosen * seen))  # Too wide a blur does far more harm than too narrow a one.
-    # Only samples that fall between each other can show a blur narrower than the pixel.
-    stillness = float(np.clip(2 * known.bunching().mean() - 0.6, 0, 1))
-    if chosen < (least := _SHARPEST + stillness * (_BARE_PIXEL - _SHARPEST)):
-        chosen = least
-        known = replace(known, psf_shape="box") if stillness and may_be_square else known
     return _with_width(known, float(chosen / seen), float((high - low) / 2 / chosen))
+
+
+def no_sharper_than_pixels(observations: Observations, model: Model) -> Registration:
+    """Pixels collect all the light on them, wherever a star falls. Only an extended scene in motion can show less."""
+    known = model.registration
+    doubt = 1.0 if _is_star_field(observations, model) else float(np.clip(2 * known.bunching().mean() - 0.6, 0, 1))
+    least = _SHARPEST + doubt * (_BARE_PIXEL - _SHARPEST)
+    if doubt and known.core_sigma < _SOFT[0] and "psf_shape" not in model.assumptions.fixed:
+        known = replace(known, psf_shape="box")
+    if known.core_sigma >= least:
+        return known
+    width = least * math.sqrt(2) * known.zoom
+    error = math.hypot(known.errors.psf_width, width - known.values.psf_width)
+    return replace(known, values=replace(known.values, psf_width=width), errors=replace(known.errors, psf_width=error))
+
+
+def _is_star_field(observations: Observations, model: Model) -> bool:
+    """Points have no falling spectrum, so the evidence takes their blur for too narrow."""
+    around = model.registration.patches[0].grown(_SURROUNDINGS) & observations.region
+    plane = brightness(observations, model.camera, model.registration.reference, around)
+    light = np.abs(plane - np.median(plane))
+    return bool(np.quantile(light, 1 - _STARS) < _SKY * light.max())
 
 
 def _with_width(known: Registration, factor: float, relative_error: float) -> Registration:

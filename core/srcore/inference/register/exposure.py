@@ -60,8 +60,10 @@ def with_exposure(frame: FrameEstimate, level: Array, reference: Array, to_level
         )
         (xx, xy), (_, yy) = np.cov(x, y, aweights=weight) + 1e-20
         gain = math.sqrt(yy / xx)
-        independent = weight.sum() / (4 * math.pi * _SMOOTHING**2)
-        error = math.sqrt(max(xx * yy / xy**2 - 1, 0) / independent)
+        dx, dy = (values - np.average(values, weights=weight) for values in (x, y))
+        # Each place's own error counts, since a few stars may carry the whole fit.
+        spread = np.linalg.norm(weight * dx * (dy - gain * dx)) * math.sqrt(4 * math.pi) * _SMOOTHING
+        error = spread / (abs(xy) * weight.sum())
         gain **= max(1 - (_SIGNIFICANT * error / (math.log(gain) or 1)) ** 2, 0)
         offset = float(np.average(y - gain * x, weights=weight))
     return replace(frame, gain=gain, offset=offset)

@@ -104,9 +104,9 @@ def step(
     )
 
 
-def hold_exposure(sums: Array) -> None:
-    """Make the equations leave gain and offset as they are, in place."""
-    sums[8:10] = sums[:, 8:10] = 0
+def hold_gain(sums: Array) -> None:
+    """Make the equations leave the gain as it is, in place."""
+    sums[8] = sums[:, 8] = 0
 
 
 def _nearest(matrix: Array, family: str) -> Array:

@@ -7,7 +7,7 @@ laid over the result: see `still_layer`.
 from __future__ import annotations
 
 import math
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import cv2
 import numpy as np
@@ -36,12 +36,13 @@ _AGREEMENT = 0.3  # share of the frames: motion along an edge, or a digit that c
 _CLEARLY = 4.0  # how much better standing still must fit than moving
 _ALIASING = 0.1  # of the contrast nearby: the error of moving one frame by interpolation
 _LEAST_PIXELS = 6  # smaller spots are chance, or hot pixels
+_LEAST_ROOM = 9  # pixels a side, that the moving scene needs
 _LEAST_BARRED = 32  # pixels a side
 _THINNEST_BAR, _THICKEST_BAR = 3, 0.4  # pixels, and share of the side
 _BAR_STEP = 1.0  # over the noise
 _MOST_FRAMES = 0.75
 _FAINT = 1.2  # pixels over which faint things are told from noise
-_EARNED, _OVER_A_PATTERN = 0.1, 1.3  # how much worse moving must fit them, and than it fits single pixels
+_EARNED, _OVER_A_PATTERN = 0.03, 1.2  # how much worse moving must fit them, and than it fits single pixels
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
@@ -54,6 +55,8 @@ class _Probes:
         self.step = max(math.ceil(math.sqrt(around.area / _MOST_PIXELS)), 1)
         left, top = (start // self.step * self.step for start in (around.x, around.y))
         self.box = Box(left, top, around.x + around.width - left, around.y + around.height - top)
+        inner = region.relative_to(self.box)
+        self.inside = Box(*(value // self.step for value in astuple(inner))).slices
         self.noise = model.registration.values.noise / self.step
         self.planes: dict[int, Array] = {}
         self._observations = observations
@@ -86,7 +89,9 @@ class _Probes:
         return Box(self.box.x // self.step, self.box.y // self.step, shape[1], shape[0]).slices
 
     def marked(self, known: Registration, mask: Array, shape: tuple[int, int]) -> Registration:
-        if not (mask := _without_specks(mask)).any():
+        mask = _without_specks(mask)
+        room = cv2.erode((~mask).view(np.uint8), np.ones((_LEAST_ROOM, _LEAST_ROOM), np.uint8))
+        if not mask.any() or not room[self.inside].any():  # Then all of it is the scene.
             return replace(known, sensor=replace(known.sensor, overlay=None))
         cells = np.zeros([-(-side // self.step) for side in shape], np.uint8)
         cells[self.cells(mask.shape)] = mask
@@ -136,11 +141,11 @@ def find_still_edges(observations: Observations, model: Model) -> Job[Registrati
         return known
     probes = _Probes(observations, model)
     yield from probes.load()
-    mask = yield from in_background(STAGE, lambda: _still_edges(probes, observations.region))
+    mask = yield from in_background(STAGE, lambda: _still_edges(probes))
     return probes.marked(known, mask | probes.bars(), model.frame_shape)
 
 
-def _still_edges(probes: _Probes, region: Box) -> Array:
+def _still_edges(probes: _Probes) -> Array:
     reference, *others = (cv2.GaussianBlur(plane, (3, 3), 0) for plane in probes.planes.values())
     if len(others) < 2 or min(reference.shape) < 8:
         return np.zeros(reference.shape, bool)
@@ -149,8 +154,7 @@ def _still_edges(probes: _Probes, region: Box) -> Array:
     edges = slope > (_EDGE * probes.noise / 2) ** 2
     still = edges & (change < _STILL**2 * slope)
     moving = edges & (change > _MOVING**2 * slope)
-    inside = Box(*(value // probes.step for value in vars(region.relative_to(probes.box)).values())).slices
-    if moving[inside].sum() <= _LEAST_MOVING * edges[inside].sum():
+    if moving[probes.inside].sum() <= _LEAST_MOVING * edges[probes.inside].sum():
         return np.zeros(reference.shape, bool)
     return (
         cv2.dilate(cv2.morphologyEx(still.view(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8)), _NEIGHBOURS) > 0

@@ -31,6 +31,7 @@ _LEAST_TO_HALVE = 48  # rows
 CELLS = (8, 24)  # pixels: the size of a codec's blocks, and one that only real motion fills
 _MOST_SHARING = 4.0
 _MISFIT = 0.12  # the error beside edges from which fine detail would pull every gain towards zero
+_UNCHANGED = 0.01  # the log of a gain
 _SHARP = 0.45  # pixels of blur
 _OVER_RELAXATION = 1.3
 _FAR = 0.15  # pixels: a longer step is followed by another
@@ -94,8 +95,9 @@ class Refiner:
                 seen = Comparison.of(samples, slopes[0])
                 weight = outliers.weighted(seen).weight * outliers.against_picture(seen) * window.holds(samples)
                 sums += self.anchor.equations(window.grid, samples.x, samples.y, slopes, seen.residual, weight)
-        if model.camera.noise.edge_error > _MISFIT:
-            gauss_newton.hold_exposure(sums)
+        # Whatever fine detail the picture lacks would bias the gain, so it stays if the large shapes saw no change.
+        if model.camera.noise.edge_error > _MISFIT or abs(math.log(model.registration.frames[k].gain)) < _UNCHANGED:
+            gauss_newton.hold_gain(sums)
         return sums
 
     def local_motion(self, cell: int) -> tuple[float, float]:

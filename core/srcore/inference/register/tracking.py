@@ -38,9 +38,11 @@ def pyramid(observations: Observations, model: Model, k: int) -> list[Array]:
     count = max(int(math.log2(min(observations.region.shape) / _TOP_SIDE)), 0) + 1
     plane = plain_brightness(observations, model.camera, k)
     checkpoint()
-    levels = _halved(despiked(plane), count)
-    checkpoint()
     valid = valid_pixels(observations, model.camera, k, observations.whole)
+    if model.registration.sensor.hot_pixels is not None:
+        plane = np.where(valid, plane, despiked(plane))
+    levels = _halved(plane, count)
+    checkpoint()
     if (
         _clipped_share(observations, model, k)
         > _clipped_share(observations, model, model.registration.reference) + _MORE_CLIPPED
