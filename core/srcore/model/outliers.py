@@ -70,8 +70,8 @@ class Outliers:
         return replace(seen.samples, weight=seen.weight * noise.sigma**2 / variance)
 
     def against_reference(self, seen: Comparison) -> Array:
-        """The enlarged reference is aliased, so only coarse differences count."""
-        if seen.samples.frame == self.registration.reference:
+        """The enlarged reference is aliased, so only coarse differences count. One buried in noise is no judge."""
+        if seen.samples.frame == self.registration.reference or self.registration.is_buried:
             return np.ones_like(seen.residual)
         smooth = cv2.GaussianBlur(seen.residual * (seen.weight > 0), (3, 3), 0)
         # Aliasing explains a difference only where both show an edge.
@@ -85,7 +85,11 @@ class Outliers:
 
     def against_picture(self, seen: Comparison, spare_reference: bool = True) -> Array:
         """A picture made from all the frames."""
-        share = self._against_picture(seen, spare_reference and seen.samples.frame == self.registration.reference)
+        # Where noise fills the range, a stray sample of the reference is the noise's tail and no bird.
+        known = self.registration
+        share = self._against_picture(
+            seen, spare_reference and seen.samples.frame == known.reference and not known.is_buried
+        )
         # A clipped sample only says that the scene is at least that bright.
         if seen.samples.value.max() >= seen.samples.clipping_level:
             share[(seen.samples.value >= seen.samples.clipping_level) & (seen.residual < 0)] = 0

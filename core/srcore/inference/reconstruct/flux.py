@@ -49,7 +49,7 @@ def with_flux_restored(plane: Plane) -> Plane:
 def with_reference_flux(model: Model, plane: Plane) -> Plane:
     """A pixel counts all the light on it, however it aliases. So a spot has the flux that the reference gives it."""
     own = plane.samples_of(model.registration.reference)
-    if not own or model.bayer or model.camera.lattice.spacing > 1:
+    if not own or model.bayer or model.registration.is_buried or model.camera.lattice.spacing > 1:
         return plane
     seen = Comparison.of(own, plane.blurred().predict(own))
     variance = replace(model.camera.noise, edge_error=_ALIASING).variance(

@@ -46,7 +46,8 @@ def solve_luma(
     tone = model.camera.tone
     if rounds[0] > 1:
         shares = with_aliasing_forgiven(model, Plane(grid, prior, found, data, np.empty(0), tone), shares)
-    start = first_guess(data, grid, tone) if start is None else start
+    if start is None:  # The prior would take the grain of a sharp guess for edges, and keep it.
+        start = tone.encode(data.average(grid.zoom)) if model.registration.is_buried else first_guess(data, grid, tone)
     unknown = most_probable(data, prior, start, rounds[0], tolerance, tone)
     blurred = BlurredPicture(tone.decode(unknown), prior.softness)
     for n, (samples, share) in enumerate(zip(found, shares, strict=True)):

@@ -36,6 +36,7 @@ _AGREEMENT = 0.3  # share of the frames: motion along an edge, or a digit that c
 _CLEARLY = 4.0  # how much better standing still must fit than moving
 _ALIASING = 0.1  # of the contrast nearby: the error of moving one frame by interpolation
 _LEAST_PIXELS = 6  # smaller spots are chance, or hot pixels
+_EXACTLY, _MOSTLY = 0.04, 0.25  # pixels, and the share of an overlay's edges that move less
 _LEAST_ROOM = 9  # pixels a side, that the moving scene needs
 _LEAST_BARRED = 32  # pixels a side
 _THINNEST_BAR, _THICKEST_BAR = 3, 0.4  # pixels, and share of the side
@@ -117,7 +118,8 @@ def _bar_thickness(stack: Array, noise: float) -> int:
     step = level[:, thickness + 1] - level[:, max(thickness - 2, 2)]
     beyond = np.abs(level[:, min(thickness + 4, level.shape[1] - 1)] - level[:, thickness + 1])
     is_even = np.nan_to_num(high - low)[:, :thickness].max(1) < 3 * noise + 0.1 * step
-    return thickness * bool(np.mean(is_even & (step > _BAR_STEP * noise) & (step > beyond)) > _MOST_FRAMES)
+    is_all_along = low[:, thickness + 1] - low[:, max(thickness - 2, 2)] > _BAR_STEP * noise
+    return thickness * bool(np.mean(is_even & is_all_along & (step > beyond)) > _MOST_FRAMES)
 
 
 def _power(difference: Array) -> Array:
@@ -197,12 +199,20 @@ def _fixed_pixels(probes: _Probes, known: Registration, suspected: Array | None)
         return votes >= max(_AGREEMENT * len(first), _FEWEST_FRAMES)
 
     fixed = clearly_worse(moving, standing)
-    if fixed.any():
-        fixed &= _typical(standing) < _STILL_EDGE**2 * _slope_power(np.median(list(probes.planes.values()), 0))
+    if not fixed.any() and suspected is None:
+        return fixed
+    slope = _slope_power(np.median(list(probes.planes.values()), 0))
+    fixed &= _typical(standing) < _STILL_EDGE**2 * slope
     fixed = cv2.dilate(fixed.view(np.uint8), _NEIGHBOURS) > 0
     if suspected is not None:  # Edges that stood still before alignment need less proof.
         fixed |= (suspected[probes.cells(fixed.shape)] > 0) & (moving.mean(0) > standing.mean(0) + 2 * probes.noise**2)
-    fixed = _without_specks(fixed)
+    # Parallax and seeing leave some edges nearly where they are, but not exactly.
+    unchanged = np.median([np.abs(still) for still, _ in differences], 0) < probes.noise + _EXACTLY * np.sqrt(
+        np.abs(slope)
+    )
+    labels = cv2.connectedComponents(fixed.view(np.uint8))[1].astype(int)
+    edges, exact = (np.bincount(labels.ravel(), (slope * part).ravel()) for part in (fixed, unchanged & fixed))
+    fixed = _without_specks(fixed & (exact > _MOSTLY * edges)[labels])
     if not fixed.any():
         return fixed
     return fixed | _surroundings(fixed, clearly_worse(standing, moving), np.array(differences))

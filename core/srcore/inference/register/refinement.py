@@ -32,6 +32,7 @@ CELLS = (8, 24)  # pixels: the size of a codec's blocks, and one that only real 
 _MOST_SHARING = 4.0
 _MISFIT = 0.12  # the error beside edges from which fine detail would pull every gain towards zero
 _UNCHANGED = 0.01  # the log of a gain
+_FEW = 0.25
 _SHARP = 0.45  # pixels of blur
 _OVER_RELAXATION = 1.3
 _FAR = 0.15  # pixels: a longer step is followed by another
@@ -96,7 +97,9 @@ class Refiner:
                 weight = outliers.weighted(seen).weight * outliers.against_picture(seen) * window.holds(samples)
                 sums += self.anchor.equations(window.grid, samples.x, samples.y, slopes, seen.residual, weight)
         # Whatever fine detail the picture lacks would bias the gain, so it stays if the large shapes saw no change.
-        if model.camera.noise.edge_error > _MISFIT or abs(math.log(model.registration.frames[k].gain)) < _UNCHANGED:
+        changes = {n: abs(math.log(model.registration.frames[n].gain)) > _UNCHANGED for n in (*self.frames, k)}
+        is_steady = not changes[k] and sum(changes.values()) <= _FEW * len(changes)
+        if is_steady or model.camera.noise.edge_error > _MISFIT:
             gauss_newton.hold_gain(sums)
         return sums
 

@@ -39,7 +39,7 @@ def pyramid(observations: Observations, model: Model, k: int) -> list[Array]:
     plane = plain_brightness(observations, model.camera, k)
     checkpoint()
     valid = valid_pixels(observations, model.camera, k, observations.whole)
-    if model.registration.sensor.hot_pixels is not None:
+    if valid is not None and model.registration.sensor.hot_pixels is not None:
         plane = np.where(valid, plane, despiked(plane))
     levels = _halved(plane, count)
     checkpoint()
