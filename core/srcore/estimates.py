@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -18,7 +19,7 @@ MEASURED_ZOOM = 5
 _FRAMES_FOR_A_MEDIAN = 15
 _MOST_FAVOUR = 2.5  # of the reference: if the patches were noise after all, this costs under 1 dB of it
 _GRAINY = 0.05  # of the range
-_BURIED = 2.0
+_BURIED = 0.5
 _AROUND = ((-20, -15), (20, 15), (15, -20), (-15, 20))  # pixels
 _MODEL_ERROR = 0.025  # of a sample, as a share of the scene's contrast
 
@@ -212,10 +213,10 @@ class Registration:
         """Whether noise hides the shape of the edges in any one frame."""
         return self.values.noise > _GRAINY
 
-    @property
+    @cached_property
     def is_buried(self) -> bool:
-        """Whether one frame's noise is well above the scene's whole contrast."""
-        return self.is_grainy and self.values.noise**2 > _BURIED * self.values.prior_variance
+        """Whether even the mean of the frames has about as much noise as the scene has contrast."""
+        return self.is_grainy and self.values.noise**2 > _BURIED * len(self.used) * self.values.prior_variance
 
     @property
     def is_shaken(self) -> bool:

@@ -48,7 +48,8 @@ def learn_sharpening(observations: Observations, model: Model, noise: NoiseSpect
     by_noise = (1 + by_noise) * math.sqrt(1 - 1 / min(len(known.used), _PICTURE_FRAMES)) - 1
     rise = noise.rise if noise and known.noise_share > _LEAST_NOISE_SHARE else math.nan
     if misfit < _FITTING_SPECTRUM and by_noise > _LEAST_BY_NOISE and rise > _LEVEL[1]:
-        amount, error = by_noise, _ERROR_BY_NOISE
+        # What the model leaves unexplained lies mostly at low frequencies too.
+        amount, error = by_noise / math.sqrt(known.noise_share), _ERROR_BY_NOISE / known.noise_share
     elif known.is_periodic or (_LEVEL[0] < rise < _LEVEL[1] and not known.processing.mosaic):
         amount, error = 0.0, 0.0
     else:
@@ -82,7 +83,7 @@ def _typical(amounts: Array, weights: Array, is_likely: bool) -> float:
         return 0.0
     softest, median = np.quantile(amounts, (0.25, 0.5), weights=weights, method="inverted_cdf")
     is_shown = median > _LEAST_BY_EDGES - _IF_LIKELY * is_likely and (is_likely or softest > _SOFTEST_QUARTER)
-    return min(float(median), _MOST_BY_EDGES) * is_shown
+    return min(float(median), _MOST_BY_EDGES) if is_shown else 0.0
 
 
 def learn_mosaic(observations: Observations, model: Model) -> Job[Registration]:

@@ -35,12 +35,15 @@ def with_flux_restored(plane: Plane) -> Plane:
         cv2.resize(part, size, interpolation=cv2.INTER_AREA) * step**2
         for part in (plane.data.target() - plane.data.apply(light), plane.data.density())
     )
+    coarse = cv2.resize(light, size, interpolation=cv2.INTER_AREA)
     change = np.zeros_like(pull)
     for scale in _SCALES:
         sigma = scale * plane.grid.zoom / step
         weight = cv2.GaussianBlur(density, (0, 0), sigma) + 1e-3 * density.mean() + 1e-20
         mean = cv2.GaussianBlur(pull - density * change, (0, 0), sigma) / weight
-        squared_z = mean * mean * weight * (4 * math.pi * sigma**2)
+        # A faint star is surer than what it lacks, so what the picture shows of it counts too.
+        shown = cv2.GaussianBlur(coarse, (0, 0), sigma) - cv2.GaussianBlur(coarse, (0, 0), 2 * sigma)
+        squared_z = np.maximum(mean * mean, (mean + shown) ** 2) * weight * (4 * math.pi * sigma**2)
         change += mean * np.maximum(1 - _SIGNIFICANT**2 / (squared_z + 1e-20), 0)
     light = light + cv2.resize(change, light.shape[::-1], interpolation=cv2.INTER_CUBIC)
     return replace(plane, unknown=plane.tone.encode(light))

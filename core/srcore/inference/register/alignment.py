@@ -18,6 +18,7 @@ from srcore.model.observations import Observations
 from srcore.parallel import in_background, in_parallel
 
 _CONVINCING, _LEAST_SCORE = 0.75, 0.45
+_BY_CHANCE = 0.1
 _CERTAIN = 0.7
 _AS_GOOD = 0.95  # the share of a score with which a smaller motion wins
 _REPEAT_CHANGE = 0.15  # of the usual change between frames
@@ -123,7 +124,7 @@ def _find(tracker: Tracker, levels: list[Array], neighbour: Match) -> Match:
     if best.score < _CONVINCING * neighbour.score:
         for start in starts():
             # Among so many tries, something matches a little by chance.
-            if (match := tracker.follow(levels, start)).score > max(best.score / _AS_GOOD, _LEAST_SCORE + 0.1):
+            if (match := tracker.follow(levels, start)).score > max(best.score, _LEAST_SCORE) + _BY_CHANCE:
                 best = match
             if best.score >= _CONVINCING * neighbour.score:
                 break

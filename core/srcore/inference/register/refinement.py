@@ -99,7 +99,7 @@ class Refiner:
         # Whatever fine detail the picture lacks would bias the gain, so it stays if the large shapes saw no change.
         changes = {n: abs(math.log(model.registration.frames[n].gain)) > _UNCHANGED for n in (*self.frames, k)}
         is_steady = not changes[k] and sum(changes.values()) <= _FEW * len(changes)
-        if is_steady or model.camera.noise.edge_error > _MISFIT:
+        if is_steady or model.registration.is_buried or model.camera.noise.edge_error > _MISFIT:
             gauss_newton.hold_gain(sums)
         return sums
 
