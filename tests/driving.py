@@ -69,8 +69,21 @@ def drag_slider(slider, share):
 
 
 def choose(choice, value):
-    choice.show_value(value)
-    choice.activated.emit(choice.currentIndex())
+    """Open the list, and walk to the value with the keys."""
+    place = choice.findData(value)
+    assert place >= 0
+    QTest.keyClick(choice, Qt.Key.Key_Space)
+    for key in (Qt.Key.Key_Home, *[Qt.Key.Key_Down] * place, Qt.Key.Key_Return):
+        QTest.keyClick(choice.view(), key)
+
+
+def pick(app, command):
+    """Click an item in its menu."""
+    action = app.window.commands[command]
+    menu = next(menu for menu in app.window.menus.values() if action in menu.actions())
+    menu.popup(app.window.pos())
+    QTest.mouseClick(menu, LEFT, pos=menu.actionGeometry(action).center())
+    menu.hide()
 
 
 def open_dialog(app, kind):

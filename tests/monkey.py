@@ -19,7 +19,7 @@ from srcore.jobs import finish
 WORDS = ("<b>&amp;", "{0}", "=1+1", "°C", "写真", "")
 COMMANDS = ["run"] * 6 + ["pin"] * 3 + ["undo", "undo", "redo", "stop", "fit", "zoom_in", "zoom_out", "actual_size"]
 COMMANDS += ["copy_command", "copy_picture", "help", "export_output", "lab_noise", "picture_only", "reset_layout"]
-COMMANDS += ["reset_layout"]
+COMMANDS += ["reset_layout", "simulate", "theme_dark", "theme_system", "export_as_seen"]
 
 
 class Monkey:

@@ -159,12 +159,12 @@ class MainWindow(QMainWindow):
         tabs.setDocumentMode(True)
         panels: dict[str, QWidget] = {
             "Convergence": self.convergence,
-            "Evidence": self.explorer,
+            "Evidence explorer": self.explorer,
             "Sweep": self.sweep,
             "Runs": self.runs,
             "Quality": self.quality,
             "Patches": self.patches,
-            "Samples": self.phases,
+            "Sample positions": self.phases,
             "Table": self.table,
             "Measurements": self.measurements,
             "Notes": self.notes,

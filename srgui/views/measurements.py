@@ -13,7 +13,7 @@ from srgui.views.plots import CHANNEL_COLOURS, plot_in
 from srgui.views.table import Table
 from srgui.views.widgets import column, form, plain_label, row, small_button
 
-_HINT = "On the Result tab, press Box, Spot or Line, and draw on the picture. Double-click a name to change it."
+_HINT = "On the Result tab, press Measure, Spot or Profile, and draw on the picture. Double-click a name to change it."
 _SIDE_WIDTH = 210  # pixels
 _PLOT_WIDTH = 260
 _BAND = 1.96  # standard deviations

@@ -27,9 +27,9 @@ MEASURING_TOOLS = ("box", "spot", "line")
 _TOOLS = {
     "mask": ("Mask", "Drag to paint out pixels that should not be used"),
     "nudge": ("Nudge", "Drag this frame onto the reference, if it was not found"),
-    "box": ("Box", "Measure: drag a box for its mean, with an error bar"),
-    "spot": ("Spot", "Measure: click for the mean over one input pixel"),
-    "line": ("Line", "Measure: drag a line for its length and the values along it"),
+    "box": ("Measure", "Drag a box for its mean, with an error bar"),
+    "spot": ("Spot", "Click for the mean over one input pixel"),
+    "line": ("Profile", "Drag a line for its length and the values along it"),
 }
 _SIDE_WIDTH = 112  # pixels, of each list of what to compare
 _SCRUBBER_WIDTHS = (60, 220)

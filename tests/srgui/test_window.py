@@ -315,7 +315,7 @@ def test_simulating_experimenting_and_batches(app, folder):
     app.window.commands["lab_noise"].trigger()
     open_dialog(app, Form).accept()
     (dialog := open_dialog(app, FindingsDialog)).close()
-    assert "mixture" in dialog.findings.summary
+    assert "a mixture" in dialog.findings.summary
     (folder.parent / "empty").mkdir()
     app.experimenting.batch(".png", folder.parent)
     assert [row[1] for row in open_dialog(app, FindingsDialog).findings.rows] == ["burst-sr.png", "failed"]

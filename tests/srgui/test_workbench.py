@@ -25,6 +25,7 @@ from driving import (
     drop,
     name_file,
     open_dialog,
+    pick,
     plot_point,
     press,
     rename_row,
@@ -270,7 +271,7 @@ def test_the_cut_keeps_the_sharpest_frames_and_the_list_takes_several(app):
     widget, start = plot_point(window.quality.ranking, 100, height)
     drag(widget, start, plot_point(window.quality.ranking, 75, height)[1])
     assert app.session.settings.excluded == (1, 6)
-    window.commands["undo"].trigger()
+    pick(app, "undo")
     assert (app.session.settings.excluded, window.quality.percent.value()) == ((), 100)
 
     show_dock(app, "Frames")
@@ -319,7 +320,7 @@ def test_a_look_changes_what_is_seen_and_no_value(done, tmp_path):
     widget, start = plot_point(look.plot, look.levels.getRegion()[0], 1)
     drag(widget, start - QPoint(0, 20), plot_point(look.plot, 60, 1)[1] - QPoint(0, 20))
     assert done.session.notebook.look.levels[0] == pytest.approx(60, abs=3)
-    window.commands["undo"].trigger()
+    pick(done, "undo")
     assert (done.session.notebook.look, done.session.can_undo) == (Look(), False)
 
     type_into(look.black, "50")
@@ -327,7 +328,7 @@ def test_a_look_changes_what_is_seen_and_no_value(done, tmp_path):
     groove = look.sliders["sharpen"]._slider
     drag(groove, QPoint(8, groove.height() // 2), groove.rect().center())
     assert done.session.notebook.look.sharpen > 1
-    window.commands["undo"].trigger()
+    pick(done, "undo")
     for part in (look.flip, look.turn_right):
         click(part)
     assert canvas.widget_point((20, 10)).y() < canvas.widget_point((10, 10)).y()
@@ -425,15 +426,15 @@ def test_a_project_and_a_report_hold_all_of_the_work(known, tmp_path):
     click(window.look.extras["labels"])
     show_panel(known, window.notes)
     type_into(window.notes.text, "Exhibit <7>")
-    window.commands["undo"].trigger()
-    window.commands["redo"].trigger()
+    pick(known, "undo")
+    pick(known, "redo")
     window.viewer.show_tab("Result")
     settle(known)
     for command, name in (("export_as_seen", "seen.png"), ("export_html", "report.html"), ("save", "work.srgui")):
         if command == "save":
             window.viewer.show_tab("Compare", "difference")
             choose(window.viewer.sides[0], session.pins[0].key)
-        window.commands[command].trigger()
+        pick(known, command)
         name_file(known, tmp_path / name)
         settle(known)
     page = (tmp_path / "report.html").read_text("utf-8")
@@ -491,11 +492,11 @@ def test_the_picture_has_most_of_the_window_and_a_new_region_fills_it(done):
     for size in ((1920, 1080), (1280, 720)):
         window.resize(*size)
         settle(done)
-        window.commands["reset_layout"].trigger()
+        pick(done, "reset_layout")
         assert share() > 0.5
-    window.commands["picture_only"].trigger()
+    pick(done, "picture_only")
     assert share() > 0.8
-    window.commands["picture_only"].trigger()
+    pick(done, "picture_only")
     assert 0.5 < share() < 0.6
     click(window.viewer.actual_size)
     assert (canvas.widget_point((40, 0)) - canvas.widget_point((0, 0))).x() == pytest.approx(120, abs=1)
@@ -518,18 +519,18 @@ def test_the_picture_has_most_of_the_window_and_a_new_region_fills_it(done):
 def test_the_run_icon_shows_in_the_dark(app):
     lightness = []
     for theme in ("dark", "light", "system"):
-        app.window.commands[f"theme_{theme}"].trigger()
+        pick(app, f"theme_{theme}")
         lightness.append(app.window.commands["run"].icon().pixmap(16).toImage().pixelColor(6, 8).lightness())
     assert lightness[0] > 200 > 60 > lightness[1]
 
 
 def test_text_shows_in_the_dark_after_the_theme_has_changed(loaded):
     window = loaded.window
-    window.commands["theme_dark"].trigger()
+    pick(loaded, "theme_dark")
     settle(loaded)
     parts = window.controls.advanced.toggleButton(), window.look.sliders["gamma"].findChild(QLineEdit)
     brightest = [np.frombuffer(part.grab().toImage().constBits(), np.uint8)[1::4].max() for part in parts]
-    window.commands["theme_system"].trigger()
+    pick(loaded, "theme_system")
     assert min(brightest) > 150
 
 

@@ -59,10 +59,12 @@ def run(bench: Bench, sweeps: int) -> Job[Findings]:
                 Series(range(min(60, draws.size)), chains.autocorrelation(draws)[:60], frame_colour(n), name=how)
             )
             figures.append(Figure(f"A sample of the {what}, {how}", plane.softened(state.reshape(shape)), (-0.6, 0.6)))
-        charts.append(Chart(f"Memory of the {what}'s tilt", "steps apart", "correlation", curves))
+        charts.append(Chart(f"How alike the {what}'s draws stay", "steps apart", "correlation", curves))
+    saving = rows[0][3] / rows[1][3]
+    outcome = f"needs {saving:.0f} times less work than one level" if saving >= 2 else "does no better than one level"
     return Findings(
-        f"Under the {prior_name} prior, the pyramid gives an independent large-scale shape of the prior "
-        f"for {rows[0][3] / rows[1][3]:.0f} times less work.",
+        f"For an independent draw of the {prior_name} prior, the pyramid of levels {outcome}. "
+        "Draws are compared by their slope of brightness from left to right, which is the slowest thing to change.",
         ("distribution", "sampler", "steps per independent draw", "the same in single-level sweeps"),
         rows,
         figures,

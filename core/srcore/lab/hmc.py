@@ -22,6 +22,7 @@ from srcore.model.priors import ProcessFamily
 from srcore.reports.plots import Chart, Series
 from srcore.trace import frame_colour
 
+_AGREED = 1.1  # the R-hat below which chains count as mixed
 _CHAINS = 2
 
 
@@ -74,6 +75,8 @@ def run(bench: Bench, draws: int) -> Job[Findings]:
     if (truth := _scaled_truth(bench, observations, model, Grid.over(box, model.registration.zoom))) is not None:
         scores = (f"{name.lower()} {psnr(picture, truth, 1):.2f} dB" for name, picture in pictures.items())
         summary += f" Against the truth: {'; '.join(scores)}."
+    if max(map(chains.r_hat, traces.values())) > _AGREED:
+        summary += " The two chains do not agree yet, so take more draws before you trust the spreads."
     spread = np.sqrt(np.maximum(squares / len(records) - mean**2, 0))
     return Findings(
         summary,

@@ -12,6 +12,19 @@ from srcore.parallel import gathered
 from srcore.reports.plots import Chart, Series
 from srcore.trace import frame_colour
 
+_NOTABLE_GAIN = 0.01  # nats per residual
+
+
+def _conclusion(count: int, gain: float) -> str:
+    if gain < _NOTABLE_GAIN:
+        return (
+            f"One Gaussian describes these {count:,} residuals about as well as a mixture, so a mixture gains nothing."
+        )
+    return (
+        f"These {count:,} residuals are not Gaussian: a mixture makes the typical one {np.expm1(gain):.0%} more likely. "
+        'The noise model "mixture" uses such a fit.'
+    )
+
 
 def run(bench: Bench) -> Job[Findings]:
     """Fit both, and draw them over the histogram."""
@@ -27,8 +40,7 @@ def run(bench: Bench) -> Job[Findings]:
         series.append(Series(middles, heights, frame_colour(n), name=name))
     gain = np.mean(np.log(mixture.density(values) + 1e-300) - np.log(gaussian.density(values) + 1e-300))
     return Findings(
-        f"The mixture fits {len(values)} residuals better than one Gaussian by {gain:.3f} nats each. "
-        'The noise model "mixture" uses such a fit.',
+        _conclusion(len(values), float(gain)),
         ("share", "standard deviation, over the noise's"),
         mixture.components,
         charts=[Chart("Residuals", "residual, over the noise", "log10 density", series)],

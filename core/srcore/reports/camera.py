@@ -33,7 +33,7 @@ def camera_facts(known: Registration, brief: bool = False) -> list[tuple[str, st
         ("Interpolated mosaic", processing.mosaic, processing.mosaic),
         ("Enlarged before", processing.enlargement != 1, f"{processing.enlargement:.3g} times"),
         ("Odd rows", combed, f"interlaced or offset, by up to {combed:.2f} px"),
-        ("Overlay", overlay is not None, f"fixed in the frame, over {covered:,} pixels, which are not used"),
+        ("Overlay", overlay is not None, f"fixed in the frame, over {covered:,} pixels"),
         (
             "Shared noise",
             shared,
