@@ -40,7 +40,7 @@ class CameraController:
         settings = session.settings
         has_run = bool(session.registration or session.trace)
         known = session.estimates.at(settings) if session.estimates and has_run else None
-        self.panel.show_settings(settings, known)
+        self.panel.show_settings(settings, known, bool(session.loaded and session.burst.colour))
         self._is_due = self._lane.is_busy
         if not known:
             self.panel.show_portrait(None, [], "")

@@ -120,8 +120,8 @@ class CameraPanel(SidePanel):
     def _change(self, name: str, value: object) -> None:
         self.changed.emit({name: value}, True)
 
-    def show_settings(self, settings: Settings, known: Registration | None) -> None:
-        """Parts on Auto show what has been learned so far."""
+    def show_settings(self, settings: Settings, known: Registration | None, is_colour: bool) -> None:
+        """Parts on Auto show what has been learned so far. Only colours can have been interpolated."""
         learned = learned_parts(known)
         for name, part in self.parts.items():
             fixed = getattr(settings, name)
@@ -129,6 +129,7 @@ class CameraPanel(SidePanel):
         for name, choice in self.choices.items():
             choice.show_value(getattr(settings, name))
         self.choose_psf.setText(Path(settings.psf_file).name.replace("&", "&&") if settings.psf_file else "Choose…")
+        self.choices["mosaic"].setEnabled(is_colour)
         self.clear_psf.setEnabled(bool(settings.psf_file))
         self._editors.setEnabled(not settings.paper_recipe)
 

@@ -203,6 +203,7 @@ def test_patches_plots_camera_and_r_tell_what_was_found(done):
 
     show_dock(done, "Camera")
     camera = window.camera
+    assert not camera.choices["mosaic"].isEnabled()
     assert camera.kernel.image.sum() == pytest.approx(1, abs=0.01)
     assert camera.noise_curve.yData[16] == pytest.approx(known.values.noise * known.intensity.span, rel=0.01)
     peak = camera.kernel.image.max()
@@ -258,6 +259,9 @@ def test_values_that_do_not_suit_the_frames_are_learned_with_one_click(app):
     found = app.session.registration
     assert (found.values.prior_length > 1.2, found.values.noise < 0.025) == (True, True)
     assert (found.log_evidence > before, banner.isVisible()) == (True, False)
+    app.session.change(Settings(method="bicubic").with_preset("paper"))
+    settle(app)
+    assert (app.session.result.settings.method, banner.isVisible()) == ("bicubic", False)
 
 
 def test_the_cut_keeps_the_sharpest_frames_and_the_list_takes_several(app):

@@ -15,7 +15,6 @@ from srcore.lab import Bench
 from srcore.lab.findings import Findings
 from srcore.lab.preparation import registered
 from srcore.reports.plots import Chart, Series
-from srcore.reports.wording import choice_text
 from srcore.settings import CHOICES
 from srcore.trace import Trace, frame_colour
 
@@ -42,12 +41,9 @@ def run(bench: Bench) -> Job[Findings]:
             learn(observations, own, found, FreeParameters([WIDTH], shifts=True, drift=1), name, 30, EXACT),
             trace.record,
         )
-        label = choice_text(name)
-        rows.append((label, len(trace) - 1, f"{end.log_evidence:.2f}", end.values.psf_width))
-        heights.append(
-            Series(range(len(trace)), np.array([s.log_evidence for s in trace]), frame_colour(n), name=label)
-        )
-        widths.append(Series(range(len(trace)), [s.psf_width for s in trace], frame_colour(n), name=label))
+        rows.append((name, len(trace) - 1, f"{end.log_evidence:.2f}", end.values.psf_width))
+        heights.append(Series(range(len(trace)), np.array([s.log_evidence for s in trace]), frame_colour(n), name=name))
+        widths.append(Series(range(len(trace)), [s.psf_width for s in trace], frame_colour(n), name=name))
     return Findings(
         "Each optimiser starts with the shifts off by 0.1 pixels and γ too wide by 40%.",
         ("optimiser", "iterations", "log evidence", "γ"),

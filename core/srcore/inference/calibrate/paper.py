@@ -91,6 +91,8 @@ def _with_values(model: Model, **values: float) -> Model:
 
 def paper_misfits(burst: Burst, settings: Settings, registration: Registration) -> list[str]:
     """In plain words, how the frames differ from what a fixed A, r and noise expect. Empty if they suit."""
+    if not settings.removes_blur:  # The baselines use none of them.
+        return []
     observations, model = problem_of(burst, settings, registration)
     known = model.registration
     values = known.values
