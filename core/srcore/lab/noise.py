@@ -17,7 +17,7 @@ _NOTABLE_GAIN = 0.01  # nats per residual
 
 def _conclusion(count: int, gain: float) -> str:
     if gain < _NOTABLE_GAIN:
-        return f"One Gaussian describes these {count:,} residuals well: a mixture gains under {_NOTABLE_GAIN} nats on each."
+        return f"One Gaussian suits these {count:,} residuals: a mixture gains under {_NOTABLE_GAIN} nats on each."
     return (
         f"These {count:,} residuals are not Gaussian: a mixture gains {gain:.2f} nats on each, "
         f'which makes it {np.expm1(gain):.0%} more likely. The noise model "mixture" uses such a fit.'
