@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import math
 import time
 from dataclasses import replace
 from typing import TypeGuard
@@ -22,7 +23,9 @@ from srgui.engine import Engine, engine_job
 from srgui.layers import Placement
 from srgui.session import Pinned
 
-_PREVIEW_SIDE = 256
+_PREVIEW_SIDES = (80, 256)  # output pixels
+_PREVIEW_SECONDS = 0.07
+_WHOLE_VIEW = 1.6  # times a preview's area: a view of no more is previewed whole
 _FEW_TILES = 4  # a picture of no more is shown only when it is whole
 _REST_PER_SKETCH = 4  # times as long as the last one took
 _EAGER_PIXELS = 4_000_000  # larger results get their error map only when it is asked for
@@ -52,6 +55,7 @@ class RunController(QObject):
         self.draft: tuple[Settings, Box, Array] | None = None
         self._has_run = False
         self._preview_is_due = False
+        self._preview_side = _PREVIEW_SIDES[1]
         self._rested_at = 0.0
         self._acted_on: Settings | None = None
         self._looked_at = self.session.settings
@@ -130,10 +134,10 @@ class RunController(QObject):
         box = self.context.window.viewer.canvas.visible(placement)
         return box if box.area else Box.of(placement.shape)
 
-    def _previewed_box(self, settings: Settings) -> Box:
+    def _previewed_box(self, settings: Settings, side: int) -> Box:
         visible = self._visible(settings)
-        x, y = (round(middle) - _PREVIEW_SIDE // 2 for middle in visible.centre)
-        return visible if visible.area <= 1.6 * _PREVIEW_SIDE**2 else visible & Box(x, y, _PREVIEW_SIDE, _PREVIEW_SIDE)
+        x, y = (round(middle) - side // 2 for middle in visible.centre)
+        return visible if visible.area <= _WHOLE_VIEW * side**2 else visible & Box(x, y, side, side)
 
     def _sketch(self, settings: Settings, known: Registration) -> None:
         """A rough picture from a run's estimates so far. It rests in between, to leave the cores to the run."""
@@ -141,7 +145,7 @@ class RunController(QObject):
         if self._previewing.is_busy or began < self._rested_at or not settings.removes_blur:
             return
         burst = self.session.burst
-        box = self._previewed_box(settings)
+        box = self._previewed_box(settings, _PREVIEW_SIDES[1])
 
         def job() -> Job[Array | None]:
             try:
@@ -165,9 +169,13 @@ class RunController(QObject):
         registration = self.session.reusable_registration
         if self._preview_is_due or not registration:
             return
-        box = self._previewed_box(settings)
+        box = self._previewed_box(settings, self._preview_side)
+        began = time.monotonic()
 
         def show(picture: Array) -> None:
+            # A costly camera gets a smaller box, so that the picture keeps up with the slider.
+            affordable = math.sqrt(box.area * _PREVIEW_SECONDS / max(time.monotonic() - began, 1e-3))
+            self._preview_side = round(float(np.clip(affordable, *_PREVIEW_SIDES)))
             self._show_draft((settings, box, picture))
             if self._preview_is_due:
                 self._preview()

@@ -127,6 +127,21 @@ def test_a_large_picture_is_read_like_a_small_one(tmp_path, monkeypatch, mode):
     np.testing.assert_array_equal(pixels_of(tmp_path / "a.png")[0], whole, strict=True)
 
 
+@pytest.mark.parametrize(
+    ("mode", "options"),
+    [("L", {}), ("CMYK", {}), ("RGB", {"progressive": True}), ("RGB", {"subsampling": 1}), ("RGB", {"keep_rgb": True})],
+)
+def test_a_large_jpeg_is_read_like_a_small_one_and_refused_if_cut_short(tmp_path, monkeypatch, mode, options):
+    path = tmp_path / "a.jpg"
+    Image.fromarray(np.dstack(STACK[:3])).convert(mode).save(path, comment=b"\xff\xd9", **options)
+    whole = pixels_of(path)[0]
+    monkeypatch.setattr(stills, "_LARGE_PIXELS", 0)
+    np.testing.assert_array_equal(pixels_of(path)[0], whole, strict=True)
+    path.write_bytes(path.read_bytes()[:-60])
+    with pytest.raises(InputError, match=r"a\.jpg"):
+        pixels_of(path)
+
+
 def test_a_ragged_grid_names_its_line(tmp_path):
     (tmp_path / "a.csv").write_text("5,2,3,4\n5,2,3,4\n5,2,3\n5,2,3,4\n")
     with pytest.raises(InputError, match="line 3 has 3 values"):

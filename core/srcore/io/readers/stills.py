@@ -22,6 +22,7 @@ logging.getLogger("imagecodecs").addHandler(logging.NullHandler())  # It warns o
 
 _FORMATS = ("PNG", "JPEG", "BMP", "WEBP", "GIF", "PPM")
 _JPEG = ("JPEG", "MPO")
+_END_OF_JPEG = b"\xff\xd9"  # which coded pixels never hold
 _LARGE_PIXELS = 2_000_000
 _BAND_PIXELS = 100_000
 
@@ -106,9 +107,21 @@ def _decode(path: Path) -> Array:
             return pixels[..., ::-1] if pixels.ndim == 3 else pixels
         mode = _mode(image)
         if image.width * image.height > _LARGE_PIXELS:
-            return _in_bands(image.convert(mode) if mode else image)
+            whole = _whole_jpeg(image, path)
+            return _in_bands(image.convert(mode) if mode else image) if whole is None else whole
     with path.open("rb") as file:  # Given a name, imageio would take some for addresses or devices.
         return imageio.imread(file, plugin="pillow", index=0, mode=mode)
+
+
+def _whole_jpeg(image: Image.Image, path: Path) -> Array | None:
+    """The same pixels as Pillow's, sooner and without the GIL. Only Pillow refuses a file that is cut short."""
+    if image.format not in _JPEG or image.mode not in ("L", "RGB"):
+        return None
+    import imagecodecs
+
+    data = path.read_bytes()
+    scan = image.fp.tell()  # type: ignore[attr-defined]
+    return imagecodecs.jpeg8_decode(data) if data.find(_END_OF_JPEG, scan) >= 0 else None
 
 
 def _in_bands(image: Image.Image) -> Array:
