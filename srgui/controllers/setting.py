@@ -116,7 +116,7 @@ class SettingsController:
         learned = session.estimates.at(settings).values if session.estimates else _UNKNOWN
         self.window.controls.show_settings(settings, learned, size)
         self.window.controls.knobs["prior_length"].show_hint(_what_holds_r(settings, session.registration))
-        self.window.frames.show_state(settings, session.estimates, session.reference)
+        self.window.frames.show_state(settings, session.estimates, session.reference, session.notebook.cut)
 
     def _show_commands(self) -> None:
         session = self.session

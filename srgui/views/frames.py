@@ -19,6 +19,7 @@ from PySide6.QtWidgets import QListView, QMenu, QWidget
 from srcore.burst import clock_time
 from srcore.estimates import Registration
 from srcore.geometry import Array
+from srcore.notebook import Cut
 from srcore.settings import Settings
 from srcore.trace import frame_colour
 from srgui.views.table import Index
@@ -133,9 +134,9 @@ class FrameList(QWidget):
         self.model.endResetModel()
         self.summary.setText(f"{len(labels)} frames of {shape[1]}×{shape[0]}")
 
-    def show_state(self, settings: Settings, estimates: Registration | None, reference: int | None) -> None:
+    def show_state(self, settings: Settings, estimates: Registration | None, reference: int | None, cut: Cut) -> None:
         """Which frames are used, and why not."""
-        states = _states(len(self.model.labels), settings, estimates)
+        states = _states(len(self.model.labels), settings, estimates, set(cut.frames))
         self.auto_reference.setEnabled(settings.reference is not None)
         if (states, reference) != (self.model.states, self.model.reference):
             self.model.states = states
@@ -163,7 +164,7 @@ def _own_parts(labels: Sequence[str]) -> list[str]:
     return ["" if part == f"frame {k}" else part for k, part in enumerate(parts)]
 
 
-def _states(count: int, settings: Settings, estimates: Registration | None) -> list[tuple[bool, str]]:
+def _states(count: int, settings: Settings, estimates: Registration | None, cut: set[int]) -> list[tuple[bool, str]]:
     """Whether each frame is used, and any reason."""
     states = [(True, "")] * count
     for k, frame in enumerate(estimates.frames[:count] if estimates else ()):
@@ -171,5 +172,5 @@ def _states(count: int, settings: Settings, estimates: Registration | None) -> l
             states[k] = frame.used, frame.reason
     for k in settings.excluded:
         if k < count:
-            states[k] = False, "left out by you"
+            states[k] = False, "less sharp" if k in cut else "left out by you"
     return states

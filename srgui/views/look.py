@@ -28,6 +28,7 @@ _SLIDERS = {
     "saturation": ("Saturation", 0.05, "0 is grey, and 1 leaves the colours alone"),
     "rotation": ("Rotation", 1, "Clockwise, in degrees"),
 }
+_FOR_COLOUR = ("red", "blue", "saturation")
 _EXTRAS = {"labels": "Labels", "colour_bar": "Colour bar", "scale_bar": "Scale bar"}
 _HISTOGRAM_HEIGHT = 96  # pixels
 _LARGEST_LEVEL = 1e12
@@ -92,15 +93,19 @@ class LookPanel(SidePanel):
         def rows(*names: str) -> list[tuple[str, QLabeledDoubleSlider]]:
             return [(_SLIDERS[name][0], self.sliders[name]) for name in names]
 
-        self._colour_parts = form("", *rows("red", "blue", "saturation"), self.balance)
-        self._grey_parts = form("", ("Colour map", self.colours))
+        self._tones = form(
+            "",
+            ("Levels", row(self.black, self.white, self.auto_levels)),
+            *rows("gamma", "sharpen", "radius", *_FOR_COLOUR),
+            self.balance,
+            ("Colour map", self.colours),
+            *rows("rotation"),
+            row(self.turn_left, self.turn_right, self.flip, None, self.reset),
+        )
         labels, colour_bar, scale_bar = self.extras.values()
         self.fill(
             self.holder,
-            form("", ("Levels", row(self.black, self.white, self.auto_levels)), *rows("gamma", "sharpen", "radius")),
-            self._colour_parts,
-            self._grey_parts,
-            form("", *rows("rotation"), row(self.turn_left, self.turn_right, self.flip, None, self.reset)),
+            self._tones,
             form(
                 "As I see it", row(labels, colour_bar), row(scale_bar, self.only_in_view), row(self.export, self.copy)
             ),
@@ -154,8 +159,10 @@ class LookPanel(SidePanel):
         self.colours.show_value(look.colour_map)
         for name, tick in {**self.extras, "flip": self.flip}.items():
             tick.setChecked(getattr(look, name))
-        self._colour_parts.setVisible(is_colour)
-        self._grey_parts.setVisible(not is_colour)
+        rows: Any = self._tones.layout()
+        for part in (*(self.sliders[name] for name in _FOR_COLOUR), self.balance):
+            rows.setRowVisible(part, is_colour)
+        rows.setRowVisible(self.colours, not is_colour)
 
     def show_histogram(self, edges: Array, counts: Array) -> None:
         """`counts` is (channels, bins). Their roots are drawn, so that an empty sky does not hide the rest."""

@@ -275,6 +275,7 @@ def test_the_cut_keeps_the_sharpest_frames_and_the_list_takes_several(app):
     widget, start = plot_point(window.quality.ranking, 100, height)
     drag(widget, start, plot_point(window.quality.ranking, 75, height)[1])
     assert app.session.settings.excluded == (1, 6)
+    assert window.frames.model.index(6).data() == "6\nless sharp"
     pick(app, "undo")
     assert (app.session.settings.excluded, window.quality.percent.value()) == ((), 100)
 
