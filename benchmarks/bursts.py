@@ -10,12 +10,14 @@ from typing import Any
 
 import cv2
 import numpy as np
+from PIL import Image
 from skimage import data
 
 from srcore.errors import InputError
 from srcore.simulate import Camera, Simulation, simulate
 from srcore.simulator.compression import h264_file, jpeg_file
 
+SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp")
 PHOTOS = ("astronaut", "camera", "coins", "brick", "immunohistochemistry")
 
 
@@ -77,6 +79,21 @@ def as_scene(picture: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     picture = 25 + np.float32(0.8) * picture
     margins = [((max(wanted + 64 - side, 0) + 1) // 2,) * 2 for wanted, side in zip(shape, picture.shape, strict=False)]
     return np.pad(picture, margins + [(0, 0)] * (picture.ndim - 2), "symmetric")
+
+
+def photos_in(folder: Path) -> list[Path]:
+    """In order of their names. It exits if there are none."""
+    if not (photos := sorted(path for path in folder.glob("*") if path.suffix.lower() in SUFFIXES)):
+        raise SystemExit(f"{folder} holds no photos")
+    return photos
+
+
+def scene_of(path: Path, shape: tuple[int, int]) -> np.ndarray:
+    """The middle of a photo, with room around `shape`."""
+    with Image.open(path) as picture:
+        scene = as_scene(np.asarray(picture.convert("RGB")), shape)
+    top, left = (max(side // 2 - wanted, 0) for side, wanted in zip(scene.shape[:2], shape, strict=True))
+    return scene[top : top + 2 * shape[0], left : left + 2 * shape[1]]
 
 
 def shoot(

@@ -10,17 +10,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 import srcore
-from bursts import Kind, as_scene, describe_error, in_processes, print_header, print_row, psnr, shoot_scene
+from bursts import Kind, describe_error, in_processes, photos_in, print_header, print_row, psnr, scene_of, shoot_scene
 from srcore.estimates import FrameEstimate, Registration
 from srcore.inference.reconstruct.bicubic import enlarge
 from srcore.reports.camera import camera_facts
 from srcore.simulate import BAYER_PATTERNS, Camera
 
 SHAPE = (264, 384)  # of the result
-SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp")
 SHARE = 0.2  # of mixed cameras that have any one part
 PARTS = (
     *("shake", "defocus", "smear", "smear_angle", "drift", "drift_angle", "shutter", "seeing", "corner_blur"),
@@ -105,10 +103,7 @@ def describe(camera: Camera) -> str:
 
 def run(trial: Trial) -> Outcome:
     """Photograph the middle of the photo, store the frames as files, and solve them on default settings."""
-    with Image.open(trial.photo) as picture:
-        scene = as_scene(np.asarray(picture.convert("RGB")), SHAPE)
-    top, left = (max(side // 2 - wanted, 0) for side, wanted in zip(scene.shape[:2], SHAPE, strict=True))
-    scene = scene[top : top + 2 * SHAPE[0], left : left + 2 * SHAPE[1]]
+    scene = scene_of(trial.photo, SHAPE)
     with tempfile.TemporaryDirectory() as scratch:
         paths, simulation = shoot_scene(scene, Kind(trial.camera), Path(scratch, "burst"), trial.seed, SHAPE)
         try:
@@ -157,9 +152,7 @@ def main() -> None:
     parser.add_argument("--ideal", type=int, default=2, help="ideal cameras per photo (default 2)")
     parser.add_argument("--jobs", type=int, default=2, help="processes (default 2)")
     options = parser.parse_args()
-    if not (photos := sorted(path for path in options.folder.glob("*") if path.suffix.lower() in SUFFIXES)):
-        parser.error(f"{options.folder} holds no photos")
-
+    photos = photos_in(options.folder)
     for family, (draw, count) in enumerate([(mixed_camera, options.mixed), (ideal_camera, options.ideal)]):
         trials = []
         for n, repeat in np.ndindex(len(photos), count):

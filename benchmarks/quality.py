@@ -15,7 +15,7 @@ import numpy as np
 import baseline
 import srcore
 from bursts import KINDS, PHOTOS, print_header, print_row, psnr, shoot
-from srcore.geometry import Box, project
+from srcore.geometry import project
 from srcore.inference.reconstruct.bicubic import enlarge
 from srcore.io.listing import list_bursts
 
@@ -32,22 +32,17 @@ def best_drizzle(paths, simulation) -> float:
 
 
 def measure(paths, simulation) -> list[float]:
-    burst, truth = srcore.load(*paths), simulation.truth
-    result = srcore.super_resolve(burst, srcore.Settings(zoom=simulation.camera.zoom, reference=0), uncertainty=True)
+    burst = srcore.load(*paths)
+    result = srcore.super_resolve(burst, srcore.Settings(zoom=simulation.camera.zoom, reference=0))
     found, points = result.registration, np.argwhere(np.ones(burst.shape))[::7, ::-1]
     frames = [k for k in found.used[1:] if found.frames[k].weight == 1]
     errors = [project(found.frames[k].matrix, points) - project(simulation.matrices[k], points) for k in frames]
-    inner = Box.of(truth.shape).grown(-round(4 * simulation.camera.zoom)).slices
-    inside = (np.abs(result.image - truth) < 1.96 * result.uncertainty.sigma)[inner]
-    slope = np.hypot(*np.gradient(cv2.GaussianBlur(np.atleast_3d(truth).mean(-1), (0, 0), 1.5)))[inner]
     return [
         psnr(enlarge(burst, result.grid, 0), simulation),
         best_drizzle(paths, simulation),
         psnr(result.image, simulation),
         np.sqrt(2 * np.mean(np.square(errors))),
         100 * abs(found.psf_sigma / simulation.psf_sigma - 1),
-        100 * inside.mean(),
-        100 * inside[slope > np.quantile(slope, 0.9)].mean(),
     ]
 
 
@@ -59,15 +54,13 @@ def simulated(names: list[str]) -> None:
         "srgui (dB)",
         "Motion error (px)",
         "Blur error (%)",
-        "Within 1.96σ (%)",
-        "On edges (%)",
     )
     for name in names:
         with tempfile.TemporaryDirectory() as scratch:
             rows = [
                 measure(*shoot(photo, KINDS[name], Path(scratch, photo), 100 + n)) for n, photo in enumerate(PHOTOS)
             ]
-        means = zip(np.mean(rows, 0), (2, 2, 2, 4, 0, 1, 1), strict=True)
+        means = zip(np.mean(rows, 0), (2, 2, 2, 4, 0), strict=True)
         print_row(name, *(f"{mean:.{digits}f}".replace("nan", "–") for mean, digits in means))
 
 

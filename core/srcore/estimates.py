@@ -183,6 +183,7 @@ class Registration:
 
     A scene that `is_periodic`, such as stripes or a weave, says nothing of the camera, and little of large motion.
     The flow of a shutter that `is_rolling` varies from row to row, and hardly along them.
+    `set_aside` names the parts of the camera that were learned, and then predicted unseen frames badly.
     """
 
     reference: int
@@ -202,6 +203,7 @@ class Registration:
     processing: Processing = Processing()
     is_periodic: bool = False
     is_rolling: bool = False
+    set_aside: str = ""
 
     @property
     def used(self) -> list[int]:

@@ -25,6 +25,7 @@ from srcore.inference.calibrate.learning import (
 )
 from srcore.inference.calibrate.paper import from_no_motion, paper_recipe
 from srcore.inference.calibrate.residuals import learn_noise_mixture
+from srcore.inference.calibrate.simpler import simpler_if_better
 from srcore.inference.calibrate.width import camera_width, no_sharper_than_pixels
 from srcore.inference.diagnostics.verdict import assess
 from srcore.inference.reconstruct.tiling import Estimate, assemble, box_picture
@@ -91,6 +92,7 @@ def _stages(settings: Settings, fresh: bool) -> list[tuple[Stage, bool]]:
         (motion_and_camera, settings.refine),
         (flow.follow_locally, settings.flow == "on" and not settings.refine),
         (_blur_and_noise, not paper),
+        (simpler_if_better, settings.refine and not paper),
         (learn_noise_mixture, settings.noise_model == "mixture"),
         (_joint_map, joint and not paper),
     ]

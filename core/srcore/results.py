@@ -21,19 +21,46 @@ class Uncertainty:
     measured: Array
 
 
+Outcome = Literal["detail", "sharper", "cleaner", "nothing"]
+
+
+@dataclass(frozen=True)
+class Place:
+    """What was gained in one box of the reference. `resolution_gain` is as in `Verdict`."""
+
+    box: Box
+    outcome: Outcome
+    resolution_gain: float
+
+
 @dataclass(frozen=True)
 class Verdict:
     """What the run achieved.
 
-    sentence          the outcome, its cause and what would help, in plain words
+    outcome           "detail" finer than a frame's pixels, "sharper" through less blur, "cleaner", or "nothing"
+    headline          the same in a few words; `details` are the figures, the causes and what would help
     resolution_gain   the finest detail measured, over the finest that one frame's pixels can hold
     held_out_gain_db  how much better than bicubic the result predicts frames that it has not seen
+    places            where that was measured
+    harmful           the names of the fixed settings that make the picture worse
+    held_out_inside   the share of unseen frames' pixels that lie in their predicted 95% intervals
+    halves_agree      the share of pixels where results from the two halves of the frames agree within their 95% bars
     """
 
-    outcome: Literal["detail", "cleaner", "nothing"]
-    sentence: str
+    outcome: Outcome
+    headline: str
     resolution_gain: float
     held_out_gain_db: float
+    details: tuple[str, ...] = ()
+    places: tuple[Place, ...] = ()
+    harmful: tuple[str, ...] = ()
+    held_out_inside: float | None = None
+    halves_agree: float | None = None
+
+    @property
+    def sentence(self) -> str:
+        """All of it, as one paragraph."""
+        return " ".join([self.headline, *self.details])
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,7 @@ from srcore.estimates import Registration
 from srcore.geometry import Array
 from srcore.model import _priors
 from srcore.model.mixture import ScaleMixture
-from srcore.model.precision import Cellwise, Pairwise, Precision, Spectral, frequencies, laplacian
+from srcore.model.precision import Cellwise, Pairwise, Precision, Spectral, frequencies
 
 NATURAL_LENGTH = 1.5  # r of a picture that looks sharp but not jagged, in its own pixels
 OCTAVES = 5  # of kernels, for a block of the evidence
@@ -29,12 +29,6 @@ _LONGEST_SMOOTHING = 1.5  # input pixels
 _CHROMA_POWER = 0.05  # the squared slopes of colour, over those of brightness
 _CHROMA_STRENGTH = 0.3
 _SAMPLING_STRENGTH = 0.5
-# The error bars' Gaussian, set on simulated cameras.
-_UNSEEN_EXPONENT = 2.7
-_MOST_UNSEEN = 8
-_RAGGEDNESS = 0.3  # true edges vary more along their length than the mode's
-_LAPLACE_FLOOR = 0.5
-_LAPLACE_STRENGTH = 0.55
 _CONTRAST_LENGTH = 32  # the multi-scale prior has variance A in the octave of this many input pixels
 
 
@@ -51,9 +45,6 @@ class Prior(Protocol):
 
     def irls_precision(self, picture: Array) -> Precision:
         """The Gaussian whose posterior mean is the next step of reweighted least squares."""
-
-    def laplace_precision(self, picture: Array, data_spectrum: Array) -> Precision:
-        """The Gaussian that describes how far the truth may lie from the mode."""
 
     def conditional_precision(self, picture: Array) -> Precision:
         """The Gaussian from which to draw the next picture, after drawing this one."""
@@ -84,10 +75,6 @@ class GaussianProcess:
 
     conditional_precision = irls_precision
 
-    def laplace_precision(self, picture: Array, data_spectrum: Array) -> Precision:
-        """The prior itself."""
-        return self.irls_precision(picture)
-
 
 def _power(frequency: Array, length: float) -> Array:
     """The spectrum of exp(-d² / r²) at whole d: the continuous one, with its aliases."""
@@ -110,10 +97,6 @@ class Membrane:
         return Cellwise(tensors)
 
     conditional_precision = irls_precision
-
-    def laplace_precision(self, picture: Array, data_spectrum: Array) -> Precision:
-        """The prior itself."""
-        return self.irls_precision(picture)
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,17 +131,6 @@ class EdgePreserving:
             cv2.GaussianBlur(plane, (5, 5), 1, plane)
         return products
 
-    def laplace_precision(self, picture: Array, data_spectrum: Array) -> Cellwise:
-        """The mode lacks the slopes that the data cannot see, so a natural spectrum puts them back."""
-        curvature = laplacian(picture.shape) + np.float32(1e-4)
-        slopes = curvature ** (-GROWTH / 2) * np.exp(-curvature)
-        power = curvature ** (-1 - GROWTH / 2) * (self.floor * 20)
-        seen = data_spectrum * power / (data_spectrum * power + 1)
-        unseen = min(float(slopes.sum() / ((slopes * seen).sum() + 1e-9)) ** _UNSEEN_EXPONENT, _MOST_UNSEEN)
-        products = self._pooled(cv2.GaussianBlur(picture, (0, 0), 1))
-        products[:2] += _RAGGEDNESS * (products[0] + products[1])
-        return Cellwise(_priors.inverse_tensors(products, self.floor * _LAPLACE_FLOOR, _LAPLACE_STRENGTH / unseen, 0.0))
-
     def conditional_precision(self, picture: Array) -> Cellwise:
         """The same tensors, at the strength of a proper density."""
         return replace(self, strength=_SAMPLING_STRENGTH).irls_precision(picture)
@@ -180,10 +152,6 @@ class Learned:
         return Pairwise((down, across))
 
     conditional_precision = irls_precision
-
-    def laplace_precision(self, picture: Array, data_spectrum: Array) -> Precision:
-        """The same Gaussian."""
-        return self.irls_precision(picture)
 
 
 class PriorFamily(ABC):

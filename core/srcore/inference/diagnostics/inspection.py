@@ -7,7 +7,7 @@ import numpy as np
 
 from srcore.burst import Burst
 from srcore.estimates import Registration
-from srcore.geometry import Array, Box, Grid, Point, project
+from srcore.geometry import Array, Box, Grid, Point
 from srcore.inference.reconstruct.bicubic import enlarge
 from srcore.interpret import problem_of
 from srcore.model import colour
@@ -38,11 +38,7 @@ def _sampled(image: Array, places: Array, interpolation: int) -> Array:
 
 def sample_phases(registration: Registration, point: Point) -> Array:
     """(frames, 2): where each used frame's pixel centres fall within the reference's pixel at `point`."""
-    landed = []
-    for k in registration.used:
-        matrix = registration.frames[k].matrix
-        landed.append(project(matrix, np.rint(project(np.linalg.inv(matrix), point))))
-    return (np.array(landed) + 0.5) % 1 - 0.5
+    return registration.phases(point)
 
 
 def light_of(result: Result, model: Model, box: Box) -> Array:

@@ -14,10 +14,12 @@ import numpy as np
 from srcore.burst import Burst
 from srcore.errors import SettingsError
 from srcore.geometry import Array, Box, Point
+from srcore.inference.reconstruct.doubts import Doubts, fill_of
 from srcore.inference.reconstruct.plane import with_halo
+from srcore.inference.reconstruct.still_layer import StillLayer
 from srcore.inference.reconstruct.tile import Tile, solve_tile
 from srcore.inference.reconstruct.tiling import tiles_of
-from srcore.inference.reconstruct.uncertainty import deviations, position_variance, posterior_of, tile_uncertainty
+from srcore.inference.reconstruct.uncertainty import deviations, tile_uncertainty
 from srcore.inference.register.refinement import refined_area
 from srcore.interpret import problem_of
 from srcore.jobs import Job
@@ -29,7 +31,6 @@ from srcore.parallel import gathered, in_background
 from srcore.results import Measurement, Profile, Result
 
 _ONE_SOLVE = 160  # pixels a side, up to which masks are not cut into tiles
-_WIDTH_DOUBT = 0.1  # of γ: the evidence cannot tell the blur from the scene's own softness any better
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,48 +69,40 @@ def region_mean(burst: Burst, result: Result, box: Box) -> Job[Measurement]:
 
 def weighted_sum(burst: Burst, result: Result, masks: Sequence[Weights]) -> Job[Measurement]:
     """Σ m·x over the masks, whose variance is mᵀ Σ m. The error is 0 for a method that has no posterior."""
-    value, across, down, curvature = np.sum([_moments(result.image, mask) for mask in masks], axis=0)
+    value = np.sum(
+        [np.einsum("ij,ijk->k", m.values, np.atleast_3d(result.image[m.box.slices]), dtype=float) for m in masks], 0
+    )
     if not result.settings.removes_blur:
         return Measurement(value, 0 * value)
     observations, model = problem_of(burst, result.settings, result.registration)
     known = model.registration
 
-    def variance(task: tuple[Box, Sequence[Weights]]) -> Array:
+    def errors(task: tuple[Box, Sequence[Weights]]) -> tuple[Array, Array]:
         part, group = task
         tile, core = _tile_around(observations, model, result, part)
         mask = np.zeros(tile.planes[0].grid.shape, np.float32)
         mask[core.slices] = sum(each.within(part) for each in group)
+        still_variance = 0.0
+        if still := StillLayer.on(observations, model, tile.planes[0].grid):
+            still_variance = float(np.sum((mask * still.share * still.sigma * result.grid.zoom) ** 2))
+            mask *= 1 - still.share
         by_plane = []
         for plane in tile.planes:
             step = len(mask) // plane.grid.shape[0]
             own = Psf(plane.prior.softness).blur(binned(mask, step) * step**2)
-            by_plane.append(np.vdot(own, posterior_of(plane).solve(own, None, 40)) if own.any() else 0.0)
-        return tile.mixing**2 @ by_plane
+            answer = plane.posterior.solve(own, None, 40)
+            filled = np.vdot(answer, plane.posterior.precision.apply(answer))
+            by_plane.append(max(np.vdot(own, answer) - (1 - fill_of(plane, bool(by_plane))) * filled, 0))
+        doubts = Doubts.of(observations, model, tile.planes[0])
+        by_plane[0] += doubts.variance_of(mask) + still_variance / known.intensity.span**2
+        return tile.mixing**2 @ by_plane, doubts.changes_of(mask)
 
-    total = np.sum((yield from gathered("Measuring", variance, _tasks(model, result, masks))), axis=0)
+    found = yield from gathered("Measuring", errors, _tasks(model, result, masks))
+    variances, changes = (np.sum(column, 0) for column in zip(*found, strict=True))
     # Only the reference's own pixels fix the exposure. That cancels in a difference.
     exposed = sum(mask.values.sum(dtype=float) for mask in masks)
-    total += (exposed * known.values.noise) ** 2 / refined_area(observations.region)
-    total *= known.intensity.span**2
-    # The reference's position moves the masks, and the blur's width decides how much of a peak is restored.
-    total += position_variance(observations, model, result.grid.zoom) * (across**2 + down**2)
-    if "psf_width" not in model.assumptions.fixed:
-        width = known.values.psf_width
-        total += (width * math.hypot(known.errors.psf_width, _WIDTH_DOUBT * width) / 2 * curvature) ** 2
-    return Measurement(value, np.sqrt(total))
-
-
-def _moments(image: Array, mask: Weights) -> Array:
-    """(4, channels): the weighted sums of the picture, its two slopes and its Laplacian."""
-    around = mask.box.grown(2) & Box.of(image.shape)
-    pixels = image[around.slices]
-    inner = mask.box.relative_to(around).slices
-
-    def total(values: Array) -> Array:
-        return np.einsum("ij,ijk->k", mask.values, np.atleast_3d(values)[inner], dtype=float)
-
-    slopes = [total(cv2.Sobel(pixels, -1, d, 1 - d, scale=1 / 8)) for d in (1, 0)]
-    return np.array([total(pixels), *slopes, total(cv2.Laplacian(cv2.GaussianBlur(pixels, (3, 3), 0), -1))])
+    exposure = (exposed * known.values.noise) ** 2 * known.sensor.redness / refined_area(observations.region)
+    return Measurement(value, np.sqrt(variances + changes @ changes + exposure) * known.intensity.span)
 
 
 def _tasks(model: Model, result: Result, masks: Sequence[Weights]) -> list[tuple[Box, Sequence[Weights]]]:
@@ -158,9 +151,13 @@ def plausible_pictures(burst: Burst, result: Result, box: Box, count: int = 8) -
     observations, model = problem_of(burst, result.settings, result.registration)
     tile, core = yield from in_background("Drawing pictures", lambda: _tile_around(observations, model, result, box))
 
+    doubts = yield from in_background("Drawing pictures", lambda: Doubts.of(observations, model, tile.planes[0]))
+
     def draw(seed: int) -> Array:
         rng = np.random.default_rng(seed)
-        planes = [plane.picture + deviations(plane, 1, rng, 25)[0] for plane in tile.planes]
+        errors = [deviations(plane, 1, rng, 25, fill_of(plane, n > 0))[0] for n, plane in enumerate(tile.planes)]
+        errors[0] += doubts.draw(rng)
+        planes = [plane.picture + error for plane, error in zip(tile.planes, errors, strict=True)]
         return model.camera.tone.recorded(tile.mixed(planes)[core.slices])
 
     return (yield from gathered("Drawing pictures", draw, range(count)))

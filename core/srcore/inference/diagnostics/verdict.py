@@ -1,151 +1,196 @@
-"""What a run achieved, measured on the most informative parts of the picture."""
+"""What a run achieved, measured on the user's patches or else on the most informative parts of the picture."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
-from scipy import fft
 
 from srcore.burst import Burst
-from srcore.geometry import Array, Box
-from srcore.inference.diagnostics.inspection import sample_phases
-from srcore.inference.reconstruct.luma import solve_luma
-from srcore.inference.reconstruct.plane import Plane, Window
-from srcore.inference.reconstruct.reference import enlarged_reference
-from srcore.inference.reconstruct.solver import Posterior
-from srcore.inference.register.patches import informative_boxes
+from srcore.estimates import Registration
+from srcore.geometry import Box
+from srcore.inference.calibrate.held_out import NO_PREDICTION, Prediction, places_to_test, predict_held_out
+from srcore.inference.diagnostics.halves import halves_agree
+from srcore.inference.diagnostics.harm import NAMES, Harm, harmful_settings
+from srcore.inference.diagnostics.resolution import Spectrum
 from srcore.interpret import problem_of
 from srcore.jobs import Job
-from srcore.model import _priors
-from srcore.model.camera import Model
-from srcore.model.imaging import BlurredPicture
 from srcore.model.observations import Observations
-from srcore.model.precision import frequencies
-from srcore.model.priors import Membrane
-from srcore.model.sampling import all_samples
 from srcore.parallel import gathered, in_background
-from srcore.results import Result, Verdict
+from srcore.results import Outcome, Place, Result, Verdict
 
-_REAL_GAIN = 1.15  # the resolution from which detail counts as real
-_NO_BETTER = 0.98  # the held-out error, over that of a flat picture
-_BUNCHED = 0.85  # the length of the mean of the samples' phases
+STAGE = "Judging the result"
+_PLACES = 4
+_CHECKED = 2  # places, on which the halves are compared
+_REAL_GAIN = 1.15  # the resolution from which detail counts as finer than a frame's pixels
+_SHARPER = 1.25  # over one frame's resolution
+_SOFT = 0.5  # pixels of blur
+_BUNCHED = 0.85
+_COPIED = 0.5
+_WORTH_SAYING = 0.07  # the least relative gain that advice must promise
+_LEAST_DB = 0.05
 _NOTICEABLE = 0.005  # share of the picture
-_SOFT = 0.55  # pixels of blur
-
-
-@dataclass(frozen=True)
-class _Trial:
-    """Mean squared errors on held-out frames, and the finest detail measured."""
-
-    ours: float
-    bicubic: float
-    flat: float
-    resolution: float
+_TOO_FEW_INSIDE = 0.88
 
 
 def assess(burst: Burst, result: Result) -> Job[Verdict | None]:
-    """None for the methods that have no posterior."""
+    """None for the methods that have no posterior. A result with an error map has that checked too."""
     if not result.settings.removes_blur:
         return None
     observations, model = problem_of(burst, result.settings, result.registration)
-    boxes = yield from in_background("Judging the result", lambda: informative_boxes(observations, model, 32, 2))
-    trials = yield from gathered(
-        "Judging the result", lambda box: _trial(observations, model, box), boxes or [observations.region]
+    known = model.registration
+    boxes = yield from in_background(STAGE, lambda: places_to_test(observations, model, _PLACES))
+    predictions = yield from gathered(STAGE, partial(predict_held_out, observations, model), boxes)
+    total = sum(predictions, NO_PREDICTION)
+    spectrum = Spectrum.of(total, known, known.centre)
+    places = tuple(_place(box, each, known) for box, each in zip(boxes, predictions, strict=True))
+    outcome = _outcome(spectrum, total, known)
+    harms = yield from harmful_settings(burst, result, boxes, total.gain_db)
+    overall = spectrum.resolution()
+    where = _subject(result)
+    best = max(range(len(places)), key=lambda n: (places[n].outcome == "detail", places[n].resolution_gain))
+    if outcome != "detail" and places[best].outcome == "detail":  # Such as a plate among plain bodywork.
+        outcome, where = "detail", " in places"
+        spectrum = Spectrum.of(predictions[best], known, boxes[best].centre)
+    details = [
+        *map(partial(_harm_note, result), harms),
+        *_figures(outcome, spectrum, total, known),
+        *_where(places, observations),
+        *([] if harms else _advice(outcome, spectrum, known)),
+        *_fallback_notes(result),
+    ]
+    verdict = Verdict(
+        outcome,
+        _headline(outcome, spectrum, known, where, harms),
+        round(overall, 2),
+        round(total.gain_db, 2),
+        tuple(details),
+        places,
+        tuple(harm.setting for harm in harms),
+        round(total.inside / total.count, 3) if total.count else None,
     )
-    ours, bicubic, flat = (sum(getattr(t, name) for t in trials) + 1e-12 for name in ("ours", "bicubic", "flat"))
-    resolution = round(max(trial.resolution for trial in trials), 2)
-    gain = round(10 * math.log10(bicubic / ours), 2)
-    figures = f"unseen frames are predicted {abs(gain):.1f} dB {'better' if gain >= 0 else 'worse'} than by bicubic"
-    if ours > _NO_BETTER * flat:
-        sentence = (
-            "Nothing could be recovered: the frames share no picture that stands above their noise, "
-            "so more light or more frames would help."
-        )
-        return Verdict("nothing", sentence, resolution, gain)
-    cause, remedy = _limit(observations, model)
-    if resolution >= _REAL_GAIN and gain > 0:
-        if resolution > 0.9 * result.settings.zoom:
-            remedy = "a higher zoom may show more"
-        elif resolution < result.settings.zoom / 2.5:
-            remedy += f", and zoom {math.ceil(1.5 * resolution)} holds all there is"
-        sentence = (
-            f"Real detail was gained: the result resolves {resolution:.1f} times finer than one frame's pixels, "
-            f"and {figures}; {remedy}."
-        )
-        return Verdict("detail", sentence + _fallback_note(result), resolution, gain)
-    sentence = (
-        f"Only noise and blur were reduced, because {cause}: the result resolves {resolution:.1f} times "
-        f"what one frame's pixels can hold, and {figures}; {remedy}."
+    return (yield from with_bars_checked(burst, result, verdict)) if result.uncertainty else verdict
+
+
+def with_bars_checked(burst: Burst, result: Result, verdict: Verdict) -> Job[Verdict]:
+    """With `halves_agree`, unless it has that already."""
+    if verdict.halves_agree is not None or verdict.held_out_inside is None or not verdict.places:
+        return verdict
+    observations, model = problem_of(burst, result.settings, result.registration)
+    boxes = [place.box for place in verdict.places[:_CHECKED]]
+    found = yield from gathered("Checking the error bars", partial(halves_agree, observations, model), boxes)
+    share = float(np.concatenate(found).mean())
+    note = (
+        f"The 95% error bars hold {share:.0%} of the differences between two halves of the frames, "
+        f"and {verdict.held_out_inside:.0%} of the pixels of unseen frames"
     )
-    return Verdict("cleaner", sentence + _fallback_note(result), resolution, gain)
+    note += ", so they are too narrow here." if min(share, verdict.held_out_inside) < _TOO_FEW_INSIDE else "."
+    return replace(verdict, halves_agree=round(share, 3), details=(*verdict.details, note))
 
 
-def _fallback_note(result: Result) -> str:
-    if result.fallback < _NOTICEABLE:
-        return ""
-    return f" {result.fallback:.0%} of the picture shows the reference alone, since the frames did not match there."
+def _place(box: Box, prediction: Prediction, known: Registration) -> Place:
+    spectrum = Spectrum.of(prediction, known, box.centre)
+    return Place(box, _outcome(spectrum, prediction, known), round(spectrum.resolution(), 2))
 
 
-def _limit(observations: Observations, model: Model) -> tuple[str, str]:
-    """What holds the resolution back, and what would help."""
-    registration = model.registration
-    phases = np.concatenate([sample_phases(registration, tuple(p))[None] for p in observations.region.corners])
-    bunching = np.abs(np.exp(2j * np.pi * phases).mean(1)).max(-1).min()
-    if registration.zoom < _REAL_GAIN:
-        return "the zoom leaves no room for finer detail", "a higher zoom may show more"
-    if bunching > _BUNCHED:
-        return "the frames hardly move in at least one direction", "more motion between frames would help"
-    if registration.psf_sigma > _SOFT:
-        return (
-            "the frames are too blurred to hold finer detail",
-            "sharper focus would help, and a lower zoom loses nothing",
-        )
-    return "noise hides the finer detail", "more frames would help"
+def _outcome(spectrum: Spectrum, prediction: Prediction, known: Registration) -> Outcome:
+    resolution = spectrum.resolution()
+    if not resolution:
+        return "nothing"
+    if prediction.gain_db <= 0:
+        return "cleaner"
+    if resolution >= _REAL_GAIN and known.processing.enlargement == 1:
+        return "detail"
+    return "sharper" if not known.is_grainy and _over_one_frame(spectrum, known) >= _SHARPER else "cleaner"
 
 
-def _trial(observations: Observations, model: Model, box: Box) -> _Trial:
-    registration = model.registration
-    window = Window.over(model, box, min(registration.zoom, 4))
-    frames = registration.some_used(32)
-    held = frames[1::4]
-    plane = solve_luma(observations, model, window.grid, [k for k in frames if k not in held], (1, 2))
-    reference = enlarged_reference(observations, model, window.grid)
-    assert reference is not None
-    blurred = plane.blurred()
-    plain = BlurredPicture(np.nan_to_num(reference))
-    errors = []
-    for samples in all_samples(observations, model, window.grid, held):
-        kept = window.holds(samples) & (samples.weight > 0)
-        if kept.any():
-            interpolated = samples.gather(plain.coefficients(samples.psf.scaled(0)))
-            predictions = blurred.predict(samples)[kept], interpolated[kept], samples.value[kept].mean()
-            errors.append([np.mean((samples.value[kept] - prediction) ** 2) for prediction in predictions])
-    ours, bicubic, flat = np.median(errors, axis=0) if errors else (0.0, 0.0, 1.0)
-    whole, part = (
-        count * registration.independence(count) for count in (len(registration.used), len(frames) - len(held))
+def _over_one_frame(spectrum: Spectrum, known: Registration) -> float:
+    return spectrum.resolution() / max(spectrum.of_one_frame(known), 1e-9)
+
+
+def _subject(result: Result) -> str:
+    settings = result.settings
+    if settings.patches:
+        return " at your patches" if len(settings.patches) > 1 else " at your patch"
+    return " in your region" if settings.region or settings.corners else ""
+
+
+def _headline(outcome: Outcome, spectrum: Spectrum, known: Registration, where: str, harms: list[Harm]) -> str:
+    if harms:
+        return f"The value that is fixed for {NAMES[harms[0].setting]} makes the result worse."
+    if outcome == "detail":
+        return f"Real detail was gained{where}: {spectrum.resolution():.1f} times finer than one frame's pixels."
+    if outcome == "sharper":
+        how = "Blur was undone" if known.psf_sigma > _SOFT else "The picture is clearer"
+        return f"{how}{where}: it shows detail {_over_one_frame(spectrum, known):.1f} times finer than one frame does."
+    if outcome == "cleaner":
+        return f"Noise was reduced{where}, with no detail finer than one frame's pixels."
+    return f"Nothing could be recovered{where}: the frames share no picture that stands above their noise."
+
+
+def _harm_note(result: Result, harm: Harm) -> str:
+    value = " by ".join(f"{part:.3g}" for part in np.ravel(getattr(result.settings, harm.setting)))
+    suggested = f"about {harm.better:.2g}" if np.any(harm.better) else "none"
+    cost = f", which predicts unseen frames {harm.loss_db:.1f} dB better" if harm.loss_db >= _LEAST_DB else ""
+    return f"For {NAMES[harm.setting]}, {value} is fixed, and the frames suggest {suggested}{cost}."
+
+
+def _figures(outcome: Outcome, spectrum: Spectrum, total: Prediction, known: Registration) -> list[str]:
+    if outcome == "nothing":
+        return []
+    finest = f"Lines can be told apart at a spacing of {2 / spectrum.resolution():.1f} frame pixels"
+    one = spectrum.of_one_frame(known)
+    finest += f", against {2 / one:.1f} in one frame." if one else "; one frame shows none."
+    gain = total.gain_db
+    comparison = (
+        f"{abs(gain):.1f} dB {'better' if gain > 0 else 'worse'} than" if abs(gain) >= _LEAST_DB else "as well as"
     )
-    return _Trial(ours, bicubic, flat, _resolution(plane, window, whole / part))
+    return [finest, f"Unseen frames are predicted {comparison} by bicubic."]
 
 
-def _resolution(plane: Plane, window: Window, more_data: float) -> float:
-    """The frequency up to which half of any detail would come through, over a frame's Nyquist frequency.
+def _where(places: tuple[Place, ...], observations: Observations) -> list[str]:
+    """Only if the places differ."""
+    gained = [place for place in places if place.outcome == "detail"]
+    gained = gained or [place for place in places if place.outcome == "sharper"]
+    if len(gained) in (0, len(places)):
+        return []
+    best = max(gained, key=lambda place: place.resolution_gain)
+    x, y = (round(middle) for middle in best.box.centre)
+    what = "your" if observations.patches else "the"
+    kind = "patches" if observations.patches else "places tested"
+    return [f"Detail was gained at {len(gained)} of {what} {len(places)} {kind}, most of all around x = {x}, y = {y}."]
 
-    White noise is photographed and solved for, under a membrane as rough as the picture's busier parts.
-    """
-    core = window.core.slices
-    zoom = plane.grid.zoom
-    roughness = float(np.quantile(_priors.slope_products(plane.picture)[:2].sum(0)[core], 0.8)) + 1e-12
-    data = plane.linear_data
-    posterior = Posterior(data, Membrane(2 * roughness * more_data).irls_precision(plane.unknown))
-    probe = np.random.default_rng(0).standard_normal(plane.grid.shape, np.float32)
-    answer = posterior.solve(data.apply(probe), None, 20)
-    given, found = (fft.dctn(picture[core]) for picture in (probe, answer))
-    down, across = np.meshgrid(*(frequencies(side) * zoom / np.pi for side in given.shape), indexing="ij")
-    near_an_axis = np.minimum(down, across) < 0.5
-    bands = (np.maximum(down, across) / 0.1).astype(int)[near_an_axis]
-    passed: Array = np.bincount(bands, (given * found)[near_an_axis]) / (
-        np.bincount(bands, (given**2)[near_an_axis]) + 1e-12
-    )
-    return min(0.1 * float(np.count_nonzero(passed > 0.5)), zoom)
+
+def _advice(outcome: Outcome, spectrum: Spectrum, known: Registration) -> list[str]:
+    """What holds the resolution back, and what would help by how much."""
+    resolution = spectrum.resolution()
+    if outcome == "nothing":
+        return ["More light or more frames would help."]
+    if resolution > 0.9 * known.zoom:
+        return ["The zoom is the limit, so a higher one may show more."]
+    advice = []
+    if outcome != "detail":
+        if known.processing.enlargement > 1:
+            advice.append(f"The frames had been enlarged {known.processing.enlargement:.1f} times.")
+        elif known.bunching().max() > _BUNCHED:
+            advice.append("The frames hardly move in at least one direction: a pixel of motion would add detail.")
+        elif known.psf_sigma > _SOFT:
+            advice.append("The frames are too blurred to hold detail finer than their pixels.")
+        elif known.independence(len(known.used)) < _COPIED:
+            advice.append("The frames share most of their noise, as when a codec copies them: record at a higher rate.")
+    if (gain := spectrum.resolution(frames=2) / resolution - 1) >= _WORTH_SAYING:
+        advice.append(f"Twice the frames: about {5 * round(20 * gain)}% finer.")
+    if (enough := max(math.ceil(1.5 * resolution), 2)) < known.zoom:
+        advice.append(f"Zoom {enough} holds all there is.")
+    return advice
+
+
+def _fallback_notes(result: Result) -> list[str]:
+    notes = []
+    if parts := result.registration.set_aside:
+        notes.append(f"A simpler camera predicted unseen frames better, so this was set aside: {parts}.")
+    if result.fallback >= _NOTICEABLE:
+        notes.append(f"{result.fallback:.0%} of the picture shows the reference alone: the frames did not match there.")
+    return notes

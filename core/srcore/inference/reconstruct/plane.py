@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from scipy.fft import next_fast_len
 
 from srcore.geometry import Array, Box, Grid
+from srcore.inference.reconstruct.solver import Posterior
 from srcore.model.camera import Model
 from srcore.model.data_term import DataTerm, Quadratic, linearised
 from srcore.model.imaging import BlurredPicture, Samples
@@ -53,6 +55,11 @@ class Plane:
     def linear_data(self) -> Quadratic:
         """The data term for small changes of the unknown."""
         return linearised(self.data, self.tone, self.unknown)
+
+    @cached_property
+    def posterior(self) -> Posterior:
+        """The Gaussian that the solver would use next. The error bars start from it."""
+        return Posterior(self.linear_data, self.prior.irls_precision(self.unknown))
 
 
 def first_guess(data: DataTerm, grid: Grid, tone: Tone) -> Array:

@@ -160,6 +160,7 @@ class StoredRegistration(Struct):
     processing: _Processing = msgspec.field(default_factory=_Processing)
     is_periodic: bool = False
     is_rolling: bool = False
+    set_aside: str = ""
 
 
 def _plain(value: object) -> object:
