@@ -11,7 +11,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from srcore.geometry import Array, Box, Grid, Point
 from srcore.levels import Levels
-from srcore.results import Measurement, Result
+from srcore.results import Result
 from srcore.settings import Settings
 from srgui import pictures
 from srgui.controllers.base import Context
@@ -416,9 +416,9 @@ class ViewController(QObject):
         if layer and (box := Box(*layer.placement.pixel_at(point), 1, 1) & Box.of(layer.placement.shape)).area:
             texts = [f"{value:.4g}" for value in layer.values(box).ravel()]
             if result and result.uncertainty and layer.placement == Placement.of(result.grid):
-                found = Measurement(result.image[box.slices].ravel(), result.uncertainty.sigma[box.slices].ravel())
+                pairs = zip(result.image[box.slices].ravel(), result.uncertainty.sigma[box.slices].ravel(), strict=True)
                 if self.viewer.mode == "sigma" or (layer.source is result.image and not layer.minus):
-                    texts = [found.describe()]
+                    texts = [f"{value:.4g} ± {sigma:.2g}" for value, sigma in pairs]
             unit = "" if self.viewer.mode in ("measured", "weights") else self._unit
             text = f"x {box.x}  y {box.y}   value {', '.join(texts)} {unit}"
         self.context.window.status.readout.setText(text)
