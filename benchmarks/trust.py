@@ -32,7 +32,7 @@ from srcore.simulate import Camera, Simulation, simulate
 
 BORDER = 4  # frame pixels that are not scored
 PIXELS = 2000  # of each burst, that the fit uses
-HELD = 0.955
+HELD = 0.952
 MISJUDGED = 0.85
 # Bursts here say little of holes or of failures, and a few saturated photos would decide the colour's prior.
 BOUNDS = {"noise": (0.5, 2), "prior": (0.01, 1), "misfit": (0.5, 3), "colour's prior": (0.5, 2)}

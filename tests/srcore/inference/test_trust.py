@@ -64,7 +64,7 @@ def test_repeated_frames_do_not_shrink_sigma():
     [
         ({"blur": 0.25, "frames": 16}, "detail", "Real detail"),
         ({"shift": 0, "rotation": 0}, "cleaner", "hardly move"),
-        ({"blur": 1.2}, "cleaner", "too blurred"),
+        ({"blur": 1.2}, "sharper", "too blurred"),
     ],
 )
 def test_verdicts(camera, outcome, words):

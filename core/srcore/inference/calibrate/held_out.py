@@ -110,12 +110,22 @@ def predict_held_out(observations: Observations, model: Model, box: Box) -> Pred
 
 
 def _bands(plane: Plane) -> list[BlurredPicture]:
+    """Interpolating a frame, as a codec does to move it, mirrors its detail to finer frequencies. That is taken out."""
     light = plane.tone.decode(plane.unknown)
+    zoom = plane.grid.zoom
     spectrum = fft.dctn(light - light.mean())
-    frequency = np.maximum.outer(*(np.arange(side) * plane.grid.zoom / side for side in light.shape))
+    frequency = np.maximum.outer(*(np.arange(side) * zoom / side for side in light.shape))
     band = np.digitize(frequency, EDGES) - 1
-    count = min(int(band.max()) + 1, len(EDGES) - 1)
-    return [BlurredPicture(fft.idctn(spectrum * (band == n)), plane.prior.softness) for n in range(count)]
+    coarse = fft.idctn(spectrum * (frequency < 1))
+    phases = 2 * np.pi / zoom * np.indices(light.shape, np.float32)
+    mirrors = fft.dctn(coarse * np.vstack([np.cos(phases), np.sin(phases)]), axes=(1, 2))
+    found = []
+    for n in range(min(int(band.max()) + 1, len(EDGES) - 1)):
+        own = spectrum * (within := band == n)
+        if 1 <= EDGES[n] < 2:
+            own[within] -= np.linalg.lstsq(mirrors[:, within].T, own[within])[0] @ mirrors[:, within]
+        found.append(BlurredPicture(fft.idctn(own), plane.prior.softness))
+    return found
 
 
 def _tested(

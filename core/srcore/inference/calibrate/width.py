@@ -70,9 +70,13 @@ def camera_width(known: Registration, area: int, square_lead: float) -> Registra
 
 
 def no_sharper_than_pixels(observations: Observations, model: Model) -> Registration:
-    """Pixels collect all the light on them, wherever a star falls. Only an extended scene in motion can show less."""
+    """Pixels collect all the light on them, wherever a star falls. Only an extended scene in motion can show less.
+
+    A codec that copies frames leaves no aliasing to tell by.
+    """
     known = model.registration
-    doubt = 1.0 if _is_star_field(observations, model) else float(np.clip(2 * known.bunching().mean() - 0.6, 0, 1))
+    is_misleading = known.sensor.correlation > 0 or _is_star_field(observations, model)
+    doubt = 1.0 if is_misleading else float(np.clip(2 * known.bunching().mean() - 0.6, 0, 1))
     least = _SHARPEST + doubt * (_BARE_PIXEL - _SHARPEST)
     if doubt and known.core_sigma < _SOFT[0] and "psf_shape" not in model.assumptions.fixed:
         known = replace(known, psf_shape="box")

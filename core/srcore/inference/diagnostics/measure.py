@@ -86,7 +86,7 @@ def weighted_sum(burst: Burst, result: Result, masks: Sequence[Weights]) -> Job[
         if still := StillLayer.on(observations, model, tile.planes[0].grid):
             still_variance = float(np.sum((mask * still.share * still.sigma * result.grid.zoom) ** 2))
             mask *= 1 - still.share
-        by_plane = []
+        by_plane: list[float] = []
         for plane in tile.planes:
             step = len(mask) // plane.grid.shape[0]
             own = Psf(plane.prior.softness).blur(binned(mask, step) * step**2)

@@ -72,4 +72,5 @@ def _separated(phases: Array) -> Array:
         waves = np.exp(2j * np.pi * phases.T[..., None] * np.arange(order + 1))
         gram = waves.conj().swapaxes(1, 2) @ waves / len(phases) + 1e-6 * np.eye(order + 1)
         shares.append(np.mean(1 / np.linalg.inv(gram)[:, -1, -1].real))
-    return np.array(shares)[_MIDDLES.astype(int)]
+    # Where little is left, the errors of the motion take most of that.
+    return np.square(shares)[_MIDDLES.astype(int)]

@@ -25,6 +25,7 @@ STAGE = "Judging the result"
 _PLACES = 4
 _CHECKED = 2  # places, on which the halves are compared
 _REAL_GAIN = 1.15  # the resolution from which detail counts as finer than a frame's pixels
+_AGAINST_THE_WHOLE = 1.35
 _SHARPER = 1.25  # over one frame's resolution
 _SOFT = 0.5  # pixels of blur
 _BUNCHED = 0.85
@@ -45,13 +46,17 @@ def assess(burst: Burst, result: Result) -> Job[Verdict | None]:
     predictions = yield from gathered(STAGE, partial(predict_held_out, observations, model), boxes)
     total = sum(predictions, NO_PREDICTION)
     spectrum = Spectrum.of(total, known, known.centre)
-    places = tuple(_place(box, each, known) for box, each in zip(boxes, predictions, strict=True))
-    outcome = _outcome(spectrum, total, known)
+    outcome = _outcome(spectrum, total, known, _REAL_GAIN)
+    # One place among several looks good by chance, so it needs more to go against the whole.
+    needed = _REAL_GAIN if outcome == "detail" else _AGAINST_THE_WHOLE if total.gain_db > 0 else math.inf
+    places = tuple(_place(box, each, known, needed) for box, each in zip(boxes, predictions, strict=True))
     harms = yield from harmful_settings(burst, result, boxes, total.gain_db)
     overall = spectrum.resolution()
     where = _subject(result)
     best = max(range(len(places)), key=lambda n: (places[n].outcome == "detail", places[n].resolution_gain))
-    if outcome != "detail" and places[best].outcome == "detail":  # Such as a plate among plain bodywork.
+    if (
+        outcome != "detail" and places[best].outcome == "detail" and total.gain_db > 0
+    ):  # Such as a plate among plain bodywork.
         outcome, where = "detail", " in places"
         spectrum = Spectrum.of(predictions[best], known, boxes[best].centre)
     details = [
@@ -90,18 +95,18 @@ def with_bars_checked(burst: Burst, result: Result, verdict: Verdict) -> Job[Ver
     return replace(verdict, halves_agree=round(share, 3), details=(*verdict.details, note))
 
 
-def _place(box: Box, prediction: Prediction, known: Registration) -> Place:
+def _place(box: Box, prediction: Prediction, known: Registration, needed: float) -> Place:
     spectrum = Spectrum.of(prediction, known, box.centre)
-    return Place(box, _outcome(spectrum, prediction, known), round(spectrum.resolution(), 2))
+    return Place(box, _outcome(spectrum, prediction, known, needed), round(spectrum.resolution(), 2))
 
 
-def _outcome(spectrum: Spectrum, prediction: Prediction, known: Registration) -> Outcome:
+def _outcome(spectrum: Spectrum, prediction: Prediction, known: Registration, needed: float) -> Outcome:
     resolution = spectrum.resolution()
     if not resolution:
         return "nothing"
     if prediction.gain_db <= 0:
         return "cleaner"
-    if resolution >= _REAL_GAIN and known.processing.enlargement == 1:
+    if resolution >= needed and known.processing.enlargement == 1:
         return "detail"
     return "sharper" if not known.is_grainy and _over_one_frame(spectrum, known) >= _SHARPER else "cleaner"
 

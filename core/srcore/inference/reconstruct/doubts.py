@@ -23,22 +23,25 @@ from srcore.model.sharpening import RADIUS
 SIZES = {
     "noise": 0.5,
     "prior": 0.01,
-    "unseen detail": 0.98,
-    "position": 51.0,
-    "width": 7.0,
-    "shape of blur": 0.28,
+    "unseen detail": 0.87,
+    "position": 56.0,
+    "width": 6.2,
+    "shape of blur": 0.27,
     "own blur": 0.043,
     "sharpening": 13.0,
-    "local motion": 28.0,
-    "shared noise": 1.4,
-    "copied detail": 5.3,
+    "local motion": 25.0,
+    "shared noise": 1.2,
+    "copied detail": 3.5,
     "misfit": 3.0,
     "colour's prior": 2.0,
-    "unseen colour": 2.0,
+    "unseen colour": 1.2,
 }
 _WIDTH_DOUBT = 0.1  # of γ: the evidence cannot tell the blur from the scene's own softness any better
 _POOLING = 1.2  # pixels of the grid
 _PATCH = 1.5  # input pixels, over which the errors of local motion or of a codec are alike
+_MOST_SHARED = 5.0
+_THIN, _EMPTY = 0.4, 0.03  # of the usual density of samples
+_SURROUNDINGS = 6.0  # input pixels
 _STEPS = 8
 _LEAST_REACH = 0.02
 _UNREACHED = 0.25
@@ -74,13 +77,15 @@ class Doubts:
             ("own blur", math.sqrt(max(known.psf_sigma**2 - known.core_sigma**2 - known.shared_blur, 0)) * bend),
             ("sharpening", known.processing.sharpening_error * sharp),
         ]
-        shared = 1 - known.independence(len(known.used)) / known.sensor.redness
+        # Residuals show only the part of the noise that frames and neighbours do not share.
+        shared = min(known.sensor.redness / known.independence(len(known.used)) - 1, _MOST_SHARED)
         steepness = cv2.GaussianBlur(slopes[0] ** 2 + slopes[1] ** 2, (0, 0), _POOLING)
         patchy = {
             "local motion": known.sensor.edge_error**2 * steepness,
             "shared noise": np.full_like(picture, shared * known.values.noise**2),
             "copied detail": (1 - known.independence(len(known.used))) ** 2 * detail_variance(picture, zoom),
             "misfit": _misfit(model, plane),
+            "gaps": _gaps(model, plane),
         }
         return cls(coherent, patchy, zoom)
 
@@ -95,14 +100,19 @@ class Doubts:
         return found
 
     def changes_of(self, weights: Array) -> Array:
-        """What each coherent term does to Σ weights · picture."""
-        return np.array([math.sqrt(SIZES[name]) * float(np.vdot(weights, change)) for name, change in self.coherent])
+        """What each coherent term does to Σ weights · picture. A sum has no long tails, so they count as they are."""
+        return np.array([float(np.vdot(weights, change)) for _, change in self.coherent])
 
     def variance_of(self, weights: Array) -> float:
-        """What the patchy terms add to the variance of that sum."""
+        """What the patchy terms add to the variance of that sum. Most only move light, so only its rim feels them."""
         patch = _PATCH * self.zoom / 2
         near = cv2.GaussianBlur(weights, (0, 0), patch, borderType=cv2.BORDER_CONSTANT)
-        return float(np.vdot(near * near, sized(self.patchy))) * 4 * math.pi * patch**2
+        rim = weights - near
+        total = sum(
+            np.vdot((near if name in ("shared noise", "gaps") else rim) ** 2, each)
+            for name, each in self.patchy.items()
+        )
+        return float(total) * 4 * math.pi * patch**2
 
     def draw(self, rng: np.random.Generator) -> Array:
         """One error that these doubts allow."""
@@ -118,7 +128,7 @@ def fill_of(plane: Plane, is_colour: bool) -> float:
 
 
 def sized(variances: dict[str, Array]) -> Array:
-    """The sum of some terms, each at its size. A Gaussian prior's posterior is exact, and has none."""
+    """The sum of some terms, each at its size. Those without one count as they are."""
     return np.sum([np.float32(SIZES.get(name, 1)) * variance for name, variance in variances.items()], 0)
 
 
@@ -169,3 +179,17 @@ def _misfit(model: Model, plane: Plane) -> Array:
     excess /= plane.tone.slope(plane.tone.encode(seen.predicted)) ** 2
     beyond = np.maximum(cv2.GaussianBlur(excess, (0, 0), _PATCH) - model.camera.noise.sigma**2, 0)
     return from_reference(beyond, own.box, plane.grid, cv2.INTER_LINEAR)
+
+
+def _gaps(model: Model, plane: Plane) -> Array:
+    """Where few samples are left the mode is smooth, and the scene is more like what lies around."""
+    zoom = plane.grid.zoom
+    picture = plane.picture
+    density = cv2.GaussianBlur(plane.data.density(), (0, 0), zoom) * model.camera.noise.growth(
+        plane.tone.decode(picture)
+    )
+    density = density / np.float32(np.quantile(density[::4, ::4], 0.6) + 1e-20)
+    thin, empty = (np.maximum(1 - density / share, 0) for share in (_THIN, _EMPTY))
+    side = (2 * round(_SURROUNDINGS * zoom) + 1,) * 2
+    contrast = np.maximum(cv2.blur(picture * picture, side) - cv2.blur(picture, side) ** 2, 0)
+    return thin * cv2.blur(detail_variance(picture, zoom), side) + empty * contrast
