@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -304,8 +303,7 @@ class ViewController(QObject):
             return "Outdated: the settings have changed." + ("" if is_coming else " Press Run."), ""
         if not result.verdict:
             return "", ""
-        sentence = result.verdict.sentence
-        return re.split(r"[:;] |\. ", sentence)[0].rstrip(".") + ".", sentence
+        return result.verdict.headline, result.verdict.sentence
 
     def _show_comparison(self, result: Result, reference: Layer, at_hand: dict[str, Layer]) -> None:
         """Both sides on the result's area, at the finer of their zooms."""
@@ -329,7 +327,9 @@ class ViewController(QObject):
         headline, details = self._result_note()
         scores = [f"{name}: {side.score}." for name, side in zip(names, sides, strict=True) if side and side.score]
         words = [headline] * ("result" in keys) + scores * (not self.running.draft)
-        self.viewer.note.say("   ".join(words).strip(), details * ("result" in keys))
+        self.viewer.note.say(
+            "   ".join(words).strip(), " ".join([details, *scores]) if details and "result" in keys else ""
+        )
         if self.viewer.mode == "compare":
             self._show(right, left, names)
         elif self.viewer.mode == "alternate":

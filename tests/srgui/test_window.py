@@ -91,7 +91,8 @@ def test_the_whole_journey(loaded, tmp_path, monkeypatch):
     folded = note.text(), note.details.isVisible()
     QTest.mouseClick(note.more, LEFT)
     assert (note.details.text(), note.details.isVisible()) == (session.result.verdict.sentence, True)
-    assert folded == ("Real detail was gained.", False)
+    assert folded == (session.result.verdict.headline, False)
+    assert note.text().startswith("Real detail was gained")
 
 
 @pytest.mark.parametrize(("name", "share"), [("prior_variance", 0.2), ("prior_length", 0.8), ("noise", 0.8)])

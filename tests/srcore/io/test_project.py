@@ -19,9 +19,11 @@ from srcore.inference.reconstruct.bicubic import enlarge
 from srcore.io.project.arrays import StoredArray
 from srcore.io.project.files import Project, open_project, read_project, save_project, sha256
 from srcore.io.project.schema import StoredRegistration, StoredSettings
+from srcore.io.project.stored_notebook import StoredNotebook, StoredPin
 from srcore.io.project.stored_source import StoredSource
 from srcore.io.source import Source
 from srcore.jobs import finish
+from srcore.notebook import Notebook, Pin
 from srcore.settings import Settings, Stroke
 
 VERSION_1 = Path(__file__).parent / "version-1"
@@ -109,6 +111,11 @@ def field_names(kind):
 )
 def test_the_stored_schema_drops_no_field(kind, stored):
     assert field_names(kind) == field_names(stored)
+
+
+def test_the_stored_notebook_and_pins_drop_no_field():
+    assert field_names(Notebook) == field_names(StoredNotebook)
+    assert field_names(Pin) == field_names(StoredPin) - {"hashes"}
 
 
 def test_line_endings_do_not_count_as_damage(tmp_path):

@@ -8,7 +8,7 @@ from __future__ import annotations
 from msgspec import Struct, field
 
 from srcore.io.project.arrays import StoredArray
-from srcore.io.project.schema import StoredRegistration, StoredSettings
+from srcore.io.project.schema import StoredBox, StoredRegistration, StoredSettings
 
 
 class _Look(Struct):
@@ -55,11 +55,22 @@ class StoredNotebook(Struct):
     cut: _Cut = field(default_factory=_Cut)
 
 
+class _Place(Struct):
+    box: StoredBox
+    outcome: str
+    resolution_gain: float
+
+
 class _Verdict(Struct):
     outcome: str
-    sentence: str
+    headline: str
     resolution_gain: float
     held_out_gain_db: float
+    details: tuple[str, ...] = ()
+    places: tuple[_Place, ...] = ()
+    harmful: tuple[str, ...] = ()
+    held_out_inside: float | None = None
+    halves_agree: float | None = None
 
 
 class StoredPin(Struct):
