@@ -39,6 +39,7 @@ class Verdict:
 
     outcome           "detail" finer than a frame's pixels, "sharper" through less blur, "cleaner", or "nothing"
     headline          the same in a few words; `details` are the figures, the causes and what would help
+    sentence          the headline and the details, as one paragraph
     resolution_gain   the finest detail measured, over the finest that one frame's pixels can hold
     held_out_gain_db  how much better than bicubic the result predicts frames that it has not seen
     places            where that was measured
@@ -56,11 +57,10 @@ class Verdict:
     harmful: tuple[str, ...] = ()
     held_out_inside: float | None = None
     halves_agree: float | None = None
+    sentence: str = ""
 
-    @property
-    def sentence(self) -> str:
-        """All of it, as one paragraph."""
-        return " ".join([self.headline, *self.details])
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "sentence", " ".join([self.headline, *self.details]))
 
 
 @dataclass(frozen=True, eq=False)

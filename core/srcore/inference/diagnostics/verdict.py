@@ -54,9 +54,7 @@ def assess(burst: Burst, result: Result) -> Job[Verdict | None]:
     overall = spectrum.resolution()
     where = _subject(result)
     best = max(range(len(places)), key=lambda n: (places[n].outcome == "detail", places[n].resolution_gain))
-    if (
-        outcome != "detail" and places[best].outcome == "detail" and total.gain_db > 0
-    ):  # Such as a plate among plain bodywork.
+    if outcome != "detail" and places[best].outcome == "detail":  # Such as a plate among plain bodywork.
         outcome, where = "detail", " in places"
         spectrum = Spectrum.of(predictions[best], known, boxes[best].centre)
     details = [

@@ -23,18 +23,18 @@ from srcore.model.sharpening import RADIUS
 SIZES = {
     "noise": 0.5,
     "prior": 0.01,
-    "unseen detail": 0.87,
-    "position": 56.0,
-    "width": 6.2,
-    "shape of blur": 0.27,
-    "own blur": 0.043,
-    "sharpening": 13.0,
-    "local motion": 25.0,
-    "shared noise": 1.2,
-    "copied detail": 3.5,
+    "unseen detail": 1.0,
+    "position": 73.0,
+    "width": 6.1,
+    "shape of blur": 0.29,
+    "own blur": 0.049,
+    "sharpening": 12.0,
+    "local motion": 27.0,
+    "shared noise": 0.9,
+    "copied detail": 3.2,
     "misfit": 3.0,
     "colour's prior": 2.0,
-    "unseen colour": 1.2,
+    "unseen colour": 1.1,
 }
 _WIDTH_DOUBT = 0.1  # of γ: the evidence cannot tell the blur from the scene's own softness any better
 _POOLING = 1.2  # pixels of the grid
@@ -42,6 +42,7 @@ _PATCH = 1.5  # input pixels, over which the errors of local motion or of a code
 _MOST_SHARED = 5.0
 _THIN, _EMPTY = 0.4, 0.03  # of the usual density of samples
 _SURROUNDINGS = 6.0  # input pixels
+_USUAL_BLUR, _SOFTEST = 0.4, 1.0  # pixels: a wider blur hides more beyond what it passes
 _STEPS = 8
 _LEAST_REACH = 0.02
 _UNREACHED = 0.25
@@ -70,7 +71,7 @@ class Doubts:
         sharp = picture - cv2.GaussianBlur(picture, (0, 0), RADIUS * zoom)
         position = math.sqrt(_position_variance(observations, model))
         coherent = [
-            ("unseen detail", lost_again(plane)),
+            ("unseen detail", min(known.core_sigma, _SOFTEST) / _USUAL_BLUR * lost_again(plane)),
             *(("position", position * slope) for slope in slopes),
             ("width", _width_doubt(model) * known.core_sigma**2 * bend),
             ("shape of blur", math.sqrt(known.shared_blur) * bend),

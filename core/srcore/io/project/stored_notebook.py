@@ -61,16 +61,22 @@ class _Place(Struct):
     resolution_gain: float
 
 
+class _Place(Struct):
+    box: StoredBox
+    outcome: str
+    resolution_gain: float
+
+
 class _Verdict(Struct):
     outcome: str
     headline: str
     resolution_gain: float
     held_out_gain_db: float
-    details: tuple[str, ...] = ()
-    places: tuple[_Place, ...] = ()
-    harmful: tuple[str, ...] = ()
-    held_out_inside: float | None = None
-    halves_agree: float | None = None
+    details: tuple[str, ...]
+    places: tuple[_Place, ...]
+    harmful: tuple[str, ...]
+    held_out_inside: float | None
+    halves_agree: float | None
 
 
 class StoredPin(Struct):
