@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from srcore.burst import Burst
-from srcore.errors import InputError
+from srcore.errors import InputError, SettingsError
 from srcore.estimates import MEASURED_ZOOM, Registration
 from srcore.geometry import Array, Box
 from srcore.io.potentials import load_potential
@@ -35,6 +35,8 @@ _PRIORS = {
 
 def observations_of(burst: Burst, settings: Settings) -> Observations:
     """The frames, with the user's region and marks."""
+    if settings.mosaic not in ("auto", "off") and not burst.colour:
+        raise SettingsError("an interpolated mosaic needs colour frames; for a raw mosaic, set the Bayer pattern")
     region = settings.grid(burst.shape).footprint & Box.of(burst.shape)
     marks = settings.excluded, settings.forced, settings.nudges, settings.strokes, settings.patches
     return Observations(burst, region, *marks)

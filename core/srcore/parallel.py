@@ -59,6 +59,7 @@ def _futures(task: Callable[[T], R], items: Iterable[T]) -> Generator[Future[R],
         return task(item)
 
     def run_here(item: T) -> Future[R]:
+        checkpoint()
         future: Future[R] = Future()
         future.set_result(task(item))
         return future

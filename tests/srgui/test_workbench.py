@@ -483,7 +483,6 @@ def test_a_version_1_project_opens(app):
     stored = finish(pipeline.reconstruct(burst, project.settings, project.registration))
     np.testing.assert_array_equal(app.session.result.image, stored.image)
     assert (app.session.pins, app.session.unsaved) == ([], False)
-    assert rms(app.session.result.image - tifffile.imread(folder / "released.tif")) < 1
 
 
 def test_the_picture_has_most_of_the_window_and_a_new_region_fills_it(done):

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import math
+import operator
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
+from functools import reduce
+from typing import Any, Protocol
 
 import cv2
 import numpy as np
+from scipy import fft
 
 from srcore.geometry import Array, Shape
 from srcore.model import _imaging
@@ -16,6 +20,8 @@ from srcore.model.imaging import BlurredPicture, Samples, filled_average
 from srcore.model.psf import Psf
 from srcore.model.tone import Tone
 
+_BLURS_FOR_A_FILTER = 4
+_DENSITY_BLUR = 2.0  # pixels
 _FRAMES_PER_STENCIL = 2.5  # with fewer, reading the samples at each iteration is cheaper than a stencil per blur
 
 
@@ -24,9 +30,6 @@ class Quadratic(Protocol):
 
     def apply(self, picture: Array) -> Array:
         """Σ Wᵀ D W times a picture."""
-
-    def target(self) -> Array:
-        """Σ Wᵀ D y."""
 
     def spectrum(self) -> Array:
         """What Σ Wᵀ D W would be, at the DCT's frequencies, if the samples were spread evenly."""
@@ -40,6 +43,8 @@ class DataTerm(ABC):
         self.softness = softness
         self._scattered: dict[Psf, tuple[Array, Array]] = {}
         self._spectrum: Array | None = None
+        self._density: Array | None = None
+        self._target: Array | None = None
         for samples in frames:
             self.add(samples)
 
@@ -50,7 +55,7 @@ class DataTerm(ABC):
 
     def _changed(self) -> None:
         self._scattered = {}
-        self._spectrum = None
+        self._spectrum = self._density = self._target = None
 
     @abstractmethod
     def _add(self, psf: Psf, samples: Samples, weight: Array) -> None: ...
@@ -69,15 +74,19 @@ class DataTerm(ABC):
         return self._scattered
 
     def _total(self, parts: Iterable[Array]) -> Array:
-        return sum(parts, np.zeros(self.shape, np.float32))
+        return reduce(operator.add, parts) if (parts := list(parts)) else np.zeros(self.shape, np.float32)
 
     def target(self) -> Array:
         """Σ Wᵀ D y."""
-        return self._total(psf.adjoint(values) for psf, (values, _) in self._sums.items())
+        if self._target is None:
+            self._target = self._total(psf.adjoint(values) for psf, (values, _) in self._sums.items())
+        return self._target
 
     def density(self) -> Array:
         """Sᵀ D 1: the precision that lands on each pixel."""
-        return np.maximum(self._total(density for _, density in self._sums.values()), 0)
+        if self._density is None:
+            self._density = np.maximum(self._total(density for _, density in self._sums.values()), 0)
+        return self._density
 
     def spectrum(self) -> Array:
         """What Σ Wᵀ D W would be, at the DCT's frequencies, if the samples were spread evenly."""
@@ -86,6 +95,10 @@ class DataTerm(ABC):
                 max(float(density.mean()), 0) * psf.power(self.shape) for psf, (_, density) in self._sums.items()
             )
         return self._spectrum
+
+    def stand_in(self) -> Smeared | None:
+        """Something like this term that is far cheaper to apply, if there is one."""
+        return None
 
     def average(self, sigma: float) -> Array:
         """Shift-and-add: the weighted mean of the samples within about `sigma` pixels, or the nearest."""
@@ -178,6 +191,46 @@ class MatrixFreeTerm(DataTerm):
             by_filter[psf.separable] = back + by_filter[psf.separable] if psf.separable in by_filter else back
         return self._total(psf.adjoint(back) for psf, back in by_filter.items())
 
+    def stand_in(self) -> Smeared | None:
+        """Kernels are dear, and leave little aliasing. So with samples enough, the term is nearly a filter."""
+        count = sum(samples.value.size for group in self._groups.values() for samples in group.values())
+        if (
+            len(self._groups) < _BLURS_FOR_A_FILTER
+            or count < math.prod(self.shape)
+            or not any(p.kernel for p in self._groups)
+        ):
+            return None
+        shares = np.maximum([density.mean() for _, density in self._sums.values()], 0)
+        if not shares.any():
+            return None
+        gain: Any = sum(
+            share * psf.fourier_power(self.shape) for psf, share in zip(self._sums, shares / shares.sum(), strict=True)
+        )
+        return Smeared(self, np.sqrt(cv2.GaussianBlur(self.density(), (0, 0), _DENSITY_BLUR)), gain)
+
+
+@dataclass(frozen=True, eq=False)
+class Smeared:
+    """√d · C · √d, where d is the samples' density and C their mean squared blur, as a `gain` on the real FFT."""
+
+    exact: DataTerm
+    root: Array
+    gain: Array
+
+    def apply(self, picture: Array) -> Array:
+        """Roughly Σ Wᵀ D W times a picture."""
+        spectrum = fft.rfft2(self.root * picture, overwrite_x=True)
+        spectrum *= self.gain
+        return self.root * fft.irfft2(spectrum, picture.shape, overwrite_x=True)
+
+    def scaled(self, slope: Array) -> Smeared:
+        """For a picture whose light changes by `slope`."""
+        return replace(self, root=self.root * slope)
+
+    def spectrum(self) -> Array:
+        """The same at the DCT's frequencies, if the samples were spread evenly."""
+        return np.float32(np.mean(self.root**2) / (self.exact.density().mean() + 1e-20)) * self.exact.spectrum()
+
 
 def empty_term(shape: Shape, frames: Sequence[Samples], softness: float = 0.0) -> DataTerm:
     """In the form that will be cheaper once these frames are added."""
@@ -210,6 +263,6 @@ class Linearised:
         return self.data.spectrum() * float(np.sum(density * self.slope[::2, ::2] ** 2) / (density.sum() + 1e-20))
 
 
-def linearised(data: DataTerm, tone: Tone, picture: Array) -> Quadratic:
+def linearised(data: DataTerm, tone: Tone, picture: Array) -> DataTerm | Linearised:
     """The data term as a function of a picture in scaled intensities."""
     return data if tone.is_linear else Linearised(data, tone, picture, tone.slope(picture))

@@ -26,6 +26,7 @@ _SMOOTHED_NOISE = 0.5  # the variance of a smoothed difference of two frames, ge
 _LARGEST_POOLED = 20  # z² beyond this says no more about the neighbours
 # The error allowed beside an edge, as a share of its height, against each kind of prediction.
 _ONE_FRAME_TOLERANCE = 0.1
+_SHAKEN_TOLERANCE = 3.0  # times that
 _FEW_FRAMES_TOLERANCE = 0.05
 _PICTURE_TOLERANCE = 0.02
 
@@ -76,6 +77,8 @@ class Outliers:
         smooth = cv2.GaussianBlur(seen.residual * (seen.weight > 0), (3, 3), 0)
         # Aliasing explains a difference only where both show an edge.
         shared = cv2.min(seen.contrast, cv2.morphologyEx(seen.samples.value, cv2.MORPH_GRADIENT, _NEIGHBOURS))
+        if self.registration.is_shaken:  # Each frame smears an edge its own way, and further than a pixel.
+            shared = _SHAKEN_TOLERANCE * cv2.dilate(shared, _NEIGHBOURS, iterations=2)
         return self._inliers(replace(seen, residual=smooth, contrast=shared), _SMOOTHED_NOISE, _ONE_FRAME_TOLERANCE)
 
     def against_prediction(self, seen: Comparison) -> Array:

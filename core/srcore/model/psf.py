@@ -8,6 +8,7 @@ from functools import cached_property, lru_cache
 
 import cv2
 import numpy as np
+from scipy import fft
 
 from srcore.geometry import Array, Shape
 from srcore.model import _psf
@@ -60,6 +61,12 @@ class Kernel:
         down, across = (np.cos(np.outer(frequencies(side), lags)).astype(np.float32) for side in shape)
         return np.maximum(down @ self._autocorrelation.astype(np.float32) @ across.T, 0)
 
+    def fourier_power(self, down: Array, across: Array) -> Array:
+        """The squared gain at each pair of frequencies, in radians per pixel."""
+        lags = np.arange(len(self.taps), dtype=np.float32)
+        rows, columns = (np.exp(1j * np.outer(along.astype(np.float32), lags)) for along in (down, across))
+        return np.abs(rows @ self.taps.astype(np.complex64) @ columns.T) ** 2
+
 
 def _padded(picture: Array, margin: int, border: int) -> Array:
     return cv2.copyMakeBorder(picture, margin, margin, margin, margin, border)
@@ -109,6 +116,12 @@ class Psf:
         """The squared gain at the DCT's frequencies."""
         down, across = (np.maximum(self.transfer(frequencies(side)) ** 2, 1e-9).astype(np.float32) for side in shape)
         return np.outer(down, across) * self.kernel.power(shape) if self.kernel else np.outer(down, across)
+
+    def fourier_power(self, shape: Shape) -> Array:
+        """The squared gain at the frequencies of a real FFT."""
+        down, across = 2 * np.pi * fft.fftfreq(shape[0]), 2 * np.pi * fft.rfftfreq(shape[1])
+        power = np.outer(*(self.transfer(along).astype(np.float32) ** 2 for along in (down, across)))
+        return power * self.kernel.fourier_power(down, across) if self.kernel else power
 
     def blur(self, picture: Array) -> Array:
         """The blurred picture's own pixels."""

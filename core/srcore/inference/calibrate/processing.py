@@ -24,6 +24,7 @@ _FRAMES = 8
 _PICTURE_FRAMES = 20
 _SIDE = 400  # pixels around the region, at least, in which edges are looked for
 _FITTING_SPECTRUM = 0.1  # the misfit under which the noise is white noise, sharpened or not
+_NEARLY_FITTING = 0.15
 _LEAST_BY_NOISE, _ERROR_BY_NOISE = 0.35, 0.1
 _CLEAR_EDGE = 15  # its height over the noise
 _LEAST_NOISE_SHARE = 0.3  # of the residuals' variance, for their spectrum to be the noise's
@@ -47,10 +48,11 @@ def learn_sharpening(observations: Observations, model: Model, noise: NoiseSpect
     # The picture takes up one frame's share of the noise, and mostly at low frequencies.
     by_noise = (1 + by_noise) * math.sqrt(1 - 1 / min(len(known.used), _PICTURE_FRAMES)) - 1
     rise = noise.rise if noise and known.noise_share > _LEAST_NOISE_SHARE else math.nan
+    is_white = _LEVEL[0] < rise < _LEVEL[1] or (misfit < _NEARLY_FITTING and by_noise <= 0)
     if misfit < _FITTING_SPECTRUM and by_noise > _LEAST_BY_NOISE and rise > _LEVEL[1]:
         # What the model leaves unexplained lies mostly at low frequencies too.
         amount, error = by_noise / math.sqrt(known.noise_share), _ERROR_BY_NOISE / known.noise_share
-    elif known.is_periodic or (_LEVEL[0] < rise < _LEVEL[1] and not known.processing.mosaic):
+    elif known.is_periodic or (is_white and not known.processing.mosaic):
         amount, error = 0.0, 0.0
     else:
         found = yield from quietly(gathered(STAGE, partial(_overshoots, observations, model), known.some_used(_FRAMES)))

@@ -12,7 +12,6 @@ from functools import partial
 
 import cv2
 import numpy as np
-from scipy.optimize import nnls
 
 from srcore.estimates import KERNEL_ZOOM, FrameEstimate, Registration
 from srcore.geometry import Array, translation
@@ -63,6 +62,8 @@ def fit_other_kernels(trials: Trials, model: Model, others: list[int]) -> Job[Re
 
 
 def _refitted(trials: Trials, model: Model, shaken: list[int], k: int) -> FrameEstimate:
+    from scipy.optimize import nnls  # It is slow to import, and most bursts have no use for it.
+
     frame = model.registration.frames[k]
     if frame.kernel is not None or k not in shaken:
         frame = trials.moved(model, k)

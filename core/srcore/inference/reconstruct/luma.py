@@ -21,6 +21,7 @@ from srcore.model.psf import Psf
 from srcore.parallel import checkpoint
 
 _BOUND_FRAMES = 8
+_UNALIASED = 0.6  # pixels of blur
 
 
 def solve_luma(
@@ -30,6 +31,7 @@ def solve_luma(
     frames: list[int] | None = None,
     rounds: tuple[int, int] = (2, 2),
     start: Array | None = None,
+    thorough: bool = False,
 ) -> Plane:
     """Solve for some rounds, weigh the samples again against that picture, and solve for some more."""
     prior = model.prior_on(grid)
@@ -44,11 +46,11 @@ def solve_luma(
         prior = above_the_noise(prior, float(data.density().mean()), grid.zoom)
     tolerance = tolerance_of(model)
     tone = model.camera.tone
-    if rounds[0] > 1:
+    if rounds[0] > 1 and model.registration.psf_sigma < _UNALIASED * model.registration.processing.enlargement:
         shares = with_aliasing_forgiven(model, Plane(grid, prior, found, data, np.empty(0), tone), shares)
     if start is None:  # The prior would take the grain of a sharp guess for edges, and keep it.
         start = tone.encode(data.average(grid.zoom)) if model.registration.is_buried else first_guess(data, grid, tone)
-    unknown = most_probable(data, prior, start, rounds[0], tolerance, tone)
+    unknown = most_probable(data, prior, start, rounds[0], tolerance, tone, thorough)
     blurred = BlurredPicture(tone.decode(unknown), prior.softness)
     for n, (samples, share) in enumerate(zip(found, shares, strict=True)):
         checkpoint()
@@ -62,7 +64,9 @@ def solve_luma(
         for samples in found:
             checkpoint()
             data.add(samples)
-    return Plane(grid, prior, found, data, most_probable(data, prior, unknown, rounds[1], tolerance, tone), tone)
+    return Plane(
+        grid, prior, found, data, most_probable(data, prior, unknown, rounds[1], tolerance, tone, thorough), tone
+    )
 
 
 def _with_local_widths(model: Model, grid: Grid, found: list[Samples], blurred: BlurredPicture) -> list[Samples]:

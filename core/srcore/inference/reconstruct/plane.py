@@ -10,7 +10,7 @@ from scipy.fft import next_fast_len
 from srcore.geometry import Array, Box, Grid
 from srcore.inference.reconstruct.solver import Posterior
 from srcore.model.camera import Model
-from srcore.model.data_term import DataTerm, Quadratic, linearised
+from srcore.model.data_term import DataTerm, Linearised, linearised
 from srcore.model.imaging import BlurredPicture, Samples
 from srcore.model.priors import Prior
 from srcore.model.psf import Psf
@@ -52,7 +52,7 @@ class Plane:
         return BlurredPicture(self.tone.decode(self.unknown), self.prior.softness)
 
     @property
-    def linear_data(self) -> Quadratic:
+    def linear_data(self) -> DataTerm | Linearised:
         """The data term for small changes of the unknown."""
         return linearised(self.data, self.tone, self.unknown)
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from srcore.geometry import Array
-from srcore.model.data_term import DataTerm, Quadratic, linearised
+from srcore.model.data_term import DataTerm, Quadratic, Smeared, linearised
 from srcore.model.precision import Precision, filtered
 from srcore.model.priors import Prior
 from srcore.model.tone import LINEAR, Tone
@@ -14,6 +14,8 @@ from srcore.parallel import checkpoint
 
 _ITERATIONS = 12  # at most, in one round
 _GAUSSIAN_ITERATIONS = 15
+_ROUGH_ITERATIONS = 5  # more would only follow the errors of a stand-in
+_REMEMBERED = 1  # earlier steps, that are combined with the one that a stand-in proposes
 _LEAST_REDUCTION = 0.03  # a round ends with a step that gains less than this share of all so far
 
 
@@ -71,12 +73,23 @@ def _dot(first: Array, second: Array) -> float:
 
 
 def most_probable(
-    data: DataTerm, prior: Prior, start: Array, rounds: int, tolerance: float = 0.0, tone: Tone = LINEAR
+    data: DataTerm,
+    prior: Prior,
+    start: Array,
+    rounds: int,
+    tolerance: float = 0.0,
+    tone: Tone = LINEAR,
+    thorough: bool = False,
 ) -> Array:
-    """The posterior mode, by fitting Gaussians to the prior and the tone curve between short solves."""
+    """The posterior mode, by fitting Gaussians to the prior and the tone curve between short solves.
+
+    A `thorough` solve takes no stand-in for the data term, and so comes nearer in the same rounds.
+    """
     if prior.is_gaussian and tone.is_linear:
         posterior = Posterior(data, prior.irls_precision(start))
         return posterior.solve(data.target(), start, _GAUSSIAN_ITERATIONS * rounds, tolerance / 10)
+    if not thorough and (stand_in := data.stand_in()):
+        return _by_defect_correction(data, stand_in, prior, start, rounds, tolerance, tone)
     picture = start
     for _ in range(rounds):
         before = picture
@@ -84,5 +97,40 @@ def most_probable(
         posterior = Posterior(linear, prior.irls_precision(picture))
         picture = posterior.solve(linear.target(), picture, _ITERATIONS, tolerance, _LEAST_REDUCTION)
         if cv2.norm(picture, before) ** 2 < (2 * tolerance) ** 2 * picture.size:
+            break
+    return picture
+
+
+def _by_defect_correction(
+    data: DataTerm, stand_in: Smeared, prior: Prior, picture: Array, rounds: int, tolerance: float, tone: Tone
+) -> Array:
+    """The stand-in only proposes each step. The gradient and the steps' lengths are exact."""
+    light = tone.decode(picture)
+    pull = data.target() - data.apply(light)
+    directions: list[tuple[Array, Array]] = []  # changes of light, each with the data term times it
+    for _ in range(rounds):
+        slope = tone.slope(picture)
+        precision = prior.irls_precision(picture)
+        gradient = slope * pull - precision.apply(picture)
+        step = Posterior(stand_in.scaled(slope), precision).solve(
+            gradient, None, _ROUGH_ITERATIONS, tolerance, _LEAST_REDUCTION
+        )
+        change = slope * step
+        directions = [*directions[-_REMEMBERED:], (change, data.apply(change))]
+        steps = [change / slope for change, _ in directions]
+        images = [
+            slope * response + precision.apply(step) for step, (_, response) in zip(steps, directions, strict=True)
+        ]
+        curvature = [[_dot(step, image) for image in images] for step in steps]
+        lengths = np.linalg.lstsq(curvature, [_dot(step, gradient) for step in steps], 1e-5)[0].tolist()
+        before = picture
+        for length, step, (change, response) in zip(lengths, steps, directions, strict=True):
+            picture = cv2.scaleAdd(step, length, picture)
+            light = cv2.scaleAdd(change, length, light)
+            pull = cv2.scaleAdd(response, -length, pull)
+        if not tone.is_linear:  # The curve's bend is small enough for the stand-in.
+            straight, light = light, tone.decode(picture)
+            pull -= stand_in.apply(light - straight)
+        if cv2.norm(picture, before) ** 2 < tolerance**2 * picture.size:
             break
     return picture

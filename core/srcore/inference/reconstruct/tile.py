@@ -55,11 +55,16 @@ class Tile:
 
 
 def solve_tile(
-    observations: Observations, model: Model, grid: Grid, frames: list[int] | None = None, quick: bool = False
+    observations: Observations,
+    model: Model,
+    grid: Grid,
+    frames: list[int] | None = None,
+    quick: bool = False,
+    thorough: bool = False,
 ) -> Tile:
     """The posterior mode on a grid, from some frames or all. A `quick` one takes fewer rounds."""
     is_soft = model.registration.psf_sigma > _SOFT
-    luma = solve_luma(observations, model, grid, frames, (1, 1) if quick else (2, 5 if is_soft else 2))
+    luma = solve_luma(observations, model, grid, frames, (1, 1) if quick else (2, 5 if is_soft else 2), None, thorough)
     if model.bayer:
         return _mosaic_tile(observations, model, luma)
     if not luma.prior.is_gaussian:

@@ -31,6 +31,7 @@ Estimate = Literal["mode", "mean", "median", "preview", "shift-add", "bicubic"]
 _MOST_SAMPLES = 4_000_000  # in one tile
 _TILE_SIDES = (48, 400)
 _PREVIEW_FRAMES = 16
+_SMALL = 500_000  # pixels: a thorough solve of so few takes seconds at worst
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,9 +73,8 @@ def _tile_picture(
         picture = tone.unscaled(shift_and_add(observations, model, own))
     else:
         quick = estimate == "preview"
-        tile = solve_tile(
-            observations, model, own, model.registration.some_used(_PREVIEW_FRAMES) if quick else None, quick
-        )
+        frames = model.registration.some_used(_PREVIEW_FRAMES) if quick else None
+        tile = solve_tile(observations, model, own, frames, quick, not quick and math.prod(grid.shape) < _SMALL)
         picture = tone.unscaled(tile.picture if quick else by_loss(tile, estimate, (box.x, box.y)))
         fallback = 0.0 if tile.fallback is None else float(tile.fallback[core].mean())
         errors = tile_uncertainty(observations, model, tile, (box.x, box.y)) if uncertainty else None

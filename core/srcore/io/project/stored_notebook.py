@@ -61,12 +61,6 @@ class _Place(Struct):
     resolution_gain: float
 
 
-class _Place(Struct):
-    box: StoredBox
-    outcome: str
-    resolution_gain: float
-
-
 class _Verdict(Struct):
     outcome: str
     headline: str
