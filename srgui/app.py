@@ -17,6 +17,7 @@ from srgui.controllers.base import Context
 from srgui.controllers.comparing import CompareController
 from srgui.controllers.experimenting import ExperimentController
 from srgui.controllers.finishing import LookController
+from srgui.controllers.judging import VerdictController
 from srgui.controllers.marking import MarkingController
 from srgui.controllers.measuring import MeasureController
 from srgui.controllers.opening import OpenController
@@ -61,6 +62,7 @@ class App(Context):
         self.finishing = LookController(self, self.viewing, self.saving)
         self.opening = OpenController(self, self.running, self.saving)
         self.advising = PresetController(self, self.running, self.opening)
+        self.judging = VerdictController(self, self.running)
         self.experimenting = ExperimentController(self, self.saving)
         self._may_close = False
         self._collector = Collector(self)

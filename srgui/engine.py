@@ -45,7 +45,6 @@ class Engine:
         self.is_flat = patches.is_flat
         self.aligned_frame = inspection.aligned_frame
         self.fit_of_frame = inspection.fit_of_frame
-        self.sample_phases = inspection.sample_phases
         self.evidence_curve = explore.evidence_curve
         self.sweep = explore.sweep
         self.common_evidence = yardstick.common_evidence

@@ -27,7 +27,7 @@ from srcore.inference.calibrate.paper import from_no_motion, paper_recipe
 from srcore.inference.calibrate.residuals import learn_noise_mixture
 from srcore.inference.calibrate.simpler import simpler_if_better
 from srcore.inference.calibrate.width import camera_width, no_sharper_than_pixels
-from srcore.inference.diagnostics.verdict import assess
+from srcore.inference.diagnostics.verdict import assess, with_bars_checked
 from srcore.inference.reconstruct.tiling import Estimate, assemble, box_picture
 from srcore.inference.register import defects, flow
 from srcore.inference.register.alignment import align
@@ -168,7 +168,8 @@ def _estimate(settings: Settings, of_posterior: Estimate) -> Estimate:
 def with_uncertainty(burst: Burst, result: Result) -> Job[Result]:
     """A result that was made without error bars, with them."""
     again = yield from reconstruct(burst, result.settings, result.registration, uncertainty=True)
-    return replace(result, uncertainty=again.uncertainty)
+    verdict = result.verdict and (yield from with_bars_checked(burst, result, result.verdict))
+    return replace(result, uncertainty=again.uncertainty, verdict=verdict)
 
 
 def first_look(burst: Burst, settings: Settings) -> Job[Registration]:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from srcore.estimates import Registration
 from srcore.notebook import Notebook
 from srgui.controllers.base import Context
@@ -11,6 +9,7 @@ from srgui.controllers.opening import OpenController
 from srgui.controllers.running import RunController
 from srgui.engine import Engine
 
+_PAPER_VALUES = ("prior_variance", "prior_length", "noise")
 _SWAPPED = (
     "This is the paper's sample: a grey card that suits its fixed values, photographed by its protocol. "
     "Sample brings back the coloured one."
@@ -61,9 +60,4 @@ class PresetController:
     def _say(self, misfits: list[str]) -> None:
         if misfits:
             text = f"The paper's fixed A, r and noise do not suit these frames: {'; '.join(misfits)}."
-            self.banner.offer(text, "Learn them", self._learn)
-
-    def _learn(self) -> None:
-        self.context.edit(lambda: replace(self.session.settings, prior_variance=None, prior_length=None, noise=None))
-        if not self.context.window.controls.live.isChecked():
-            self.running.run(self.session.starting_point)
+            self.banner.offer(text, "Learn them", lambda: self.running.learn(_PAPER_VALUES))

@@ -13,7 +13,7 @@ from srcore.estimates import Registration
 from srcore.trace import Snapshot
 from srgui.controllers.base import Context
 from srgui.controllers.running import RunController
-from srgui.engine import Engine, engine_job
+from srgui.engine import engine_job
 from srgui.layers import Placement
 
 _COLUMNS = ("weight", "shift x (px)", "shift y (px)", "rotation (°)", "scale", "gain", "note")
@@ -90,7 +90,7 @@ class PlotController:
             centre = window.viewer.canvas.visible(Placement(session.burst.shape)).centre
             k = session.frame
             self._lane.call(
-                lambda: Engine().sample_phases(done, centre),
+                lambda: done.phases(centre),
                 lambda found: window.phases.show_phases(done.used, found, k),
             )
         elif panel is window.phases:

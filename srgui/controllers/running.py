@@ -5,8 +5,9 @@ from __future__ import annotations
 import gc
 import math
 import time
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import TypeGuard
+from typing import Any, TypeGuard
 
 import numpy as np
 from PySide6.QtCore import QObject, Signal
@@ -303,6 +304,13 @@ class RunController(QObject):
             self.scored.emit()
 
         self._scoring.start(engine_job(lambda engine: engine.final_heights(burst, settings, shots)), show)
+
+    def learn(self, names: Iterable[str]) -> None:
+        """Set these settings back to automatic, and run."""
+        free: dict[str, Any] = dict.fromkeys(names)
+        self.context.edit(lambda: replace(self.session.settings, **free))
+        if not self.context.window.controls.live.isChecked():
+            self.run(self.session.starting_point)
 
     def find_errors(self) -> None:
         """Add the error map to the result, unless other work is under way."""

@@ -20,6 +20,7 @@ _PATCH = "#56b4e9"
 _FLAT = "#d55e00"
 _REGION = "#f0e442"
 _MARK = "#7ff0c8"
+_PLACE = "#e69f00"
 _MAP_OPACITY = 0.55
 _BARB = 0.3  # of an arrow's length
 
@@ -39,6 +40,7 @@ class Overlays(QObject):
         self._stage = view.stage
         self.patches: list[Outline] = []
         self.marks: list[Outline] = []
+        self.places: list[Outline] = []
         self.region = Outline(self._stage, _REGION, 5)
         self.region.handleSize = 8
         self.region.addScaleHandle((1, 1), (0, 0))
@@ -154,13 +156,13 @@ class Overlays(QObject):
             item = Outline(self._stage, _MARK, 12, whole_pixels=False)
             item.sigRegionChangeFinished.connect(partial(self._mark_dropped, len(self.marks)))
             self.marks.append(item)
-        for item, outline in zip_longest(self.marks, outlines):
-            item.translatable = movable
-            if outline:
-                item.trace(outline[1])
-                item.say(outline[0])
-            else:
-                item.hide()
+        _show_named(self.marks, outlines, movable)
+
+    def show_places(self, outlines: Sequence[tuple[str, Array]]) -> None:
+        """Where the verdict was measured, each with what it found."""
+        while len(self.places) < len(outlines):
+            self.places.append(Outline(self._stage, _PLACE, 2, whole_pixels=False))
+        _show_named(self.places, outlines, movable=False)
 
     def _mark_dropped(self, number: int, item: Outline) -> None:
         item.isMoving = False
@@ -169,3 +171,13 @@ class Overlays(QObject):
     def sketch(self, points: Sequence[Point]) -> None:
         """A path that follows the pointer; none clears it."""
         self._sketch.setData(*np.reshape(points, (-1, 2)).T)
+
+
+def _show_named(items: list[Outline], outlines: Sequence[tuple[str, Array] | None], movable: bool) -> None:
+    for item, outline in zip_longest(items, outlines):
+        item.translatable = movable
+        if outline:
+            item.trace(outline[1])
+            item.say(outline[0])
+        else:
+            item.hide()

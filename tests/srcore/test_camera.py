@@ -9,9 +9,11 @@ import numpy as np
 import pytest
 import tifffile
 
-from scenes import gain_over_bicubic, photo, register, shoot, solve
-from srcore import Burst, InputError, Settings, pipeline
+from scenes import gain_over_bicubic, photo, register, rms, shoot, solve
+from srcore import Burst, InputError, Settings, SettingsError, pipeline
 from srcore.estimates import kernel_variance
+from srcore.inference.reconstruct.luma import solve_luma
+from srcore.interpret import problem_of
 from srcore.jobs import finish
 from srcore.reports.camera import camera_facts
 
@@ -177,3 +179,19 @@ def test_every_part_that_is_fixed_changes_the_picture(change):
 
 def test_a_kernels_variance_is_about_its_centroid():
     assert kernel_variance(np.array([[0, 0, 0], [0, 0.5, 0.5], [0, 0, 0]])) == pytest.approx(0.125)
+
+
+def test_the_stand_in_for_shaken_frames_leads_to_nearly_the_same_picture():
+    simulation = filmed(shake=5, gamma=2.2)
+    settings = Settings(zoom=2, reference=0)
+    observations, model = problem_of(simulation.burst, settings, finish(pipeline.register(simulation.burst, settings)))
+    grid = settings.grid(simulation.burst.shape)
+    quick, thorough = (solve_luma(observations, model, grid, None, (2, 5), None, each) for each in (False, True))
+    assert quick.data.stand_in()
+    quick_error, error = (rms(model.camera.tone.recorded(p.picture) - simulation.truth, 16) for p in (quick, thorough))
+    assert quick_error < 1.1 * error
+
+
+def test_an_interpolated_mosaic_needs_colour():
+    with pytest.raises(SettingsError, match="colour frames"):
+        solved(filmed(), mosaic="RGGB")

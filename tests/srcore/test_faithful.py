@@ -6,10 +6,13 @@ import cv2
 import numpy as np
 import pytest
 
+import search
 from scenes import frames_of, gain_over_bicubic, motion_error, photo, register, rms, shoot, solve
 from srcore import Burst, Metadata, Settings, pipeline
+from srcore.estimates import Registration
 from srcore.geometry import translation
 from srcore.inference.reconstruct.bicubic import enlarge
+from srcore.inference.reconstruct.flux import without_undershoot
 from srcore.jobs import finish
 
 VARIANTS = pytest.mark.parametrize(("seed", "shape", "turns"), [(0, (64, 72), 0), (1, (80, 60), 1), (2, (70, 70), 2)])
@@ -135,3 +138,70 @@ def test_where_the_motion_is_wrong_the_reference_takes_over_and_the_verdict_says
     assert result.fallback > 0.02
     assert "reference alone" in result.verdict.sentence
     assert solve(simulation.burst).fallback == 0
+
+
+@VARIANTS
+def test_a_clock_keeps_the_references_time_and_does_not_ring(seed, shape, turns):
+    simulation = shoot(turned(turns), seed, shape=shape, shift=3, rotation=0, frames=12)
+    frames = frames_of(simulation)
+    for k, frame in enumerate(frames):
+        ink = cv2.putText(np.zeros(shape, np.uint8), f"12:4{k // 3}", (4, 14), cv2.FONT_HERSHEY_SIMPLEX, 0.4, 255)
+        frame += ink / 255 * (250 - frame)
+    result = solve(frames)
+    plain, clock = enlarge(Burst.from_arrays(frames), result.grid, 0), np.s_[12:45, 12:110]
+    assert np.corrcoef(result.image[clock].ravel(), plain[clock].ravel())[0, 1] > 0.97
+    assert result.image.max() < 1.05 * plain.max()
+    assert rms((result.image - simulation.truth)[66:], 9) < 0.85 * rms((plain - simulation.truth)[66:], 9)
+
+
+@VARIANTS
+def test_hot_pixels_in_pairs_are_found(seed, shape, turns):
+    frames = np.array(frames_of(shoot(turned(turns) / 2, seed, shape=shape, shift=3, rotation=0)))
+    hot = [(20, 30), (21, 30), (40, 15), (41, 16)]
+    for x, y in hot:
+        frames[:, y, x] = 230
+    assert set(hot) <= set(map(tuple, register(Burst.from_arrays(frames)).sensor.hot_pixels.tolist()))
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("shift", [0.1, 2])
+def test_sharp_stars_keep_their_flux(seed, shift):
+    rng = np.random.default_rng(seed)
+    places = np.mgrid[60:250:42, 60:270:42].reshape(2, -1).T + rng.integers(-3, 4, (25, 2))
+    scene = spots(places, np.geomspace(300, 1e5, 25), 0.7, 100)
+    simulation = shoot(scene, seed, shape=(84, 90), shift=shift, rotation=0, noise=0, pixel_box=True, blur=0.3)
+    result = solve(rng.poisson(np.maximum(frames_of(simulation), 0)).astype(np.float32))
+    truth = simulation.truth
+    for y, x in np.argwhere((truth == cv2.dilate(truth, np.ones((19, 19)))) & (truth > 5000)):
+        box = np.s_[y - 10 : y + 11, x - 10 : x + 11]
+        assert result.image[box].mean() - 100 == pytest.approx(truth[box].mean() - 100, rel=0.03)
+
+
+def test_clipping_the_ring_around_a_star_adds_no_light():
+    picture = np.full((40, 40), 5, np.float32)
+    picture[17:24, 17:24] = -30
+    picture[19:22, 19:22] = 1000
+    held = without_undershoot(picture, 0, 2)
+    assert held.min() == 0 and held.sum() == pytest.approx(picture.sum(), rel=0.002)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_noise_with_long_tails_leaves_far_smaller_specks_where_it_buries_the_scene(seed, monkeypatch):
+    simulation = shoot(
+        spots([(100, 100), (190, 210)], 30, 14, 500), seed, frames=5, noise=0, rotation=0, shape=(90, 96)
+    )
+    noise = 25 * np.random.default_rng(seed).standard_t(4, (5, 90, 96))
+
+    def largest_speck():
+        image = solve(np.array(frames_of(simulation)) + noise).image
+        return np.abs(image - cv2.medianBlur(image, 5)).max()
+
+    speck = largest_speck()
+    monkeypatch.setattr(Registration, "is_buried", False)
+    assert speck < 0.5 * largest_speck()
+
+
+@pytest.mark.parametrize("seed", range(1000, 1012))
+def test_a_slice_of_the_random_search(seed):
+    figures = search.judge(seed)
+    assert not figures.failed, str(figures)

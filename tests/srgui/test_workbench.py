@@ -475,6 +475,23 @@ def test_a_project_and_a_report_hold_all_of_the_work(known, tmp_path):
     assert session.notebook.cut.percent == 100
 
 
+def test_the_verdict_shows_its_places_and_undoes_a_harmful_setting(done):
+    viewer, banner = done.window.viewer, done.window.banner
+    click(viewer.note.more)
+    shown = [item for item in viewer.overlays.places if item.isVisible()]
+    assert len(shown) == len(done.session.result.verdict.places) > 0
+    assert "95% error bars" in viewer.note.details.text()
+    done.session.change(replace(done.session.settings, prior_variance=0.00008))
+    run(done)
+    assert "fixed for A" in viewer.note.text()
+    assert "For A, 8e-05 is fixed" in banner.text.text()
+    click(banner.offered)
+    settle(done)
+    assert (done.session.settings.prior_variance, done.session.result.verdict.harmful) == (None, ())
+    click(viewer.note.more)
+    assert not any(item.isVisible() for item in viewer.overlays.places)
+
+
 def test_a_version_1_project_opens(app):
     folder = Path(__file__).parents[1] / "srcore/io/version-1"
     drop(app, folder / "project.srgui")

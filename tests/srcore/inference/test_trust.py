@@ -1,12 +1,18 @@
 """Error bars and verdicts."""
 
+import re
+from dataclasses import replace
+
+import cv2
 import numpy as np
 import pytest
 
 import srcore
-from scenes import frames_of, photo, shoot, solve
-from srcore import Box, Burst
+from scenes import frames_of, photo, register, shoot, solve
+from srcore import Box, Burst, Settings
+from srcore.inference.calibrate.simpler import simpler_if_better
 from srcore.inference.diagnostics.measure import line_profile, plausible_pictures
+from srcore.interpret import problem_of
 from srcore.jobs import finish
 
 
@@ -77,6 +83,81 @@ def test_pure_noise_recovers_nothing(seed):
     result = solve(np.random.default_rng(seed).normal(100, 10, (10, 48, 48)))
     assert result.verdict.outcome == "nothing"
     assert np.isfinite(result.image).all()
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_codec_that_copies_frames_is_not_credited_with_detail(seed):
+    camera = {"frames": 40, "shift": 0, "rotation": 0, "drift": 0.05, "drift_angle": 25, "shape": (80, 80)}
+    scene = np.rint(photo()).astype(np.uint8)
+    plain, copied = (shoot(scene, seed, pixel_box=True, blur=0.25, crf=crf, **camera) for crf in (0, 30))
+    assert solve(plain.burst).verdict.outcome == "detail"
+    result = solve(copied.burst, uncertainty=True)
+    assert result.verdict.outcome != "detail"
+    assert np.mean(np.abs(result.image - copied.truth) < 1.96 * result.uncertainty.sigma) > 0.85
+
+
+def test_clouds_in_half_the_frames_do_not_hide_the_gain():
+    frames = frames_of(shoot(frames=14, blur=0.3, shape=(64, 72)))
+    for k in (1, 3, 6, 9, 11, 12, 13):
+        cv2.circle(frames[k], (5 * k, 30), 16, 255, -1)
+    assert solve(frames).verdict.outcome == "detail"
+
+
+def test_the_verdict_speaks_of_the_users_patches_one_by_one():
+    scene = photo().copy()
+    scene[:, 160:] = cv2.GaussianBlur(scene, (0, 0), 5)[:, 160:]
+    patches = (Box(14, 28, 10, 10), Box(70, 28, 10, 10))
+    verdict = solve(shoot(scene, frames=16, blur=0.3, shape=(64, 96)).burst, patches=patches).verdict
+    assert [place.outcome == "detail" for place in verdict.places] == [True, False]
+    assert "1 of your 2 patches" in verdict.sentence
+
+
+@pytest.mark.parametrize(
+    ("fixed", "harmful"),
+    [
+        ({"prior_variance": 0.00008}, True),
+        ({"psf_width": 4.0}, True),
+        ({"noise": 0.3}, True),
+        ({"defocus": 0.0}, False),
+    ],
+)
+def test_a_fixed_setting_that_does_harm_is_named(fixed, harmful):
+    verdict = solve(shoot(frames=12).burst, **fixed).verdict
+    assert verdict.harmful == (tuple(fixed) if harmful else ())
+    assert ("is fixed" in verdict.headline) == harmful
+
+
+def test_advice_on_more_frames_comes_true():
+    few, many = (solve(shoot(frames=count, noise=0.08, shape=(80, 90)).burst).verdict for count in (8, 16))
+    promised = int(re.search(r"Twice the frames: about (\d+)% finer", few.sentence)[1]) / 100
+    assert many.resolution_gain / few.resolution_gain - 1 == pytest.approx(promised, abs=0.1)
+
+
+def test_the_bars_are_checked_without_a_truth_and_fail_when_too_narrow():
+    burst = shoot(frames=12, noise=0.04).burst
+    honest, bold = (solve(burst, uncertainty=True, noise=noise).verdict for noise in (None, 0.005))
+    assert honest.halves_agree > 0.94 and 0.92 < honest.held_out_inside < 0.98
+    assert "too narrow" not in honest.sentence and "too narrow" in bold.sentence
+
+
+def test_a_mean_is_no_surer_from_fewer_frames():
+    frames = np.array(frames_of(shoot(frames=40, blur=0.6, noise=0.02, shape=(24, 32))))
+    frames += np.random.default_rng(0).normal(0, 2, frames.shape[1:])
+    bursts = [Burst.from_arrays(frames[:count]) for count in (17, 40)]
+    few, many = (srcore.region_mean(burst, solve(burst), Box(30, 24, 18, 18)).sigma[0] for burst in bursts)
+    assert many < few
+
+
+def test_a_camera_that_predicts_worse_than_bicubic_is_set_aside():
+    simulation = shoot(frames=12)
+    known = register(simulation.burst)
+    line = np.eye(13, dtype=np.float32) / 13
+    wrong = known.with_frames({k: replace(known.frames[k], kernel=np.rot90(line, k).copy()) for k in known.used})
+    right, simpler = (
+        finish(simpler_if_better(*problem_of(simulation.burst, Settings(reference=0), each))) for each in (known, wrong)
+    )
+    assert (right.set_aside, simpler.set_aside) == ("", "blur")
+    assert all(frame.kernel is None for frame in simpler.frames)
 
 
 def test_a_tripod_measures_less_fine_detail_than_a_moving_camera():

@@ -7,8 +7,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
+from scipy.special import ndtri
+
 from srcore.estimates import Blur, Registration
-from srcore.inference.calibrate.held_out import NO_PREDICTION, places_to_test, predict_held_out
+from srcore.inference.calibrate.held_out import NO_PREDICTION, Prediction, places_to_test, predict_held_out
 from srcore.jobs import Job
 from srcore.model.camera import Model
 from srcore.model.observations import Observations
@@ -17,6 +19,7 @@ from srcore.parallel import gathered, in_background
 
 STAGE = "Testing the camera"
 _PLACES = 2
+_TOO_FEW_INSIDE = 0.88
 _CLEARLY = 0.3  # dB
 _BLUR = frozenset(("psf_width", "psf_file", "defocus", "smear", "shutter", "corner_blur", "frame_blur"))
 
@@ -26,17 +29,30 @@ def simpler_if_better(observations: Observations, model: Model) -> Job[Registrat
     best = replace(model.registration, set_aside="")
     boxes = yield from in_background(STAGE, lambda: places_to_test(observations, model, _PLACES))
 
-    def gain(known: Registration) -> Job[float]:
+    def tested(known: Registration) -> Job[Prediction]:
         found = yield from gathered(STAGE, partial(predict_held_out, observations, model.updated(known)), boxes)
-        return sum(found, NO_PREDICTION).gain_db
+        return sum(found, NO_PREDICTION)
 
-    best_gain = yield from gain(best)
-    for simpler in _simpler(model):
+    prediction = yield from tested(best)
+    best_gain = prediction.gain_db
+    if "shared_noise" not in model.assumptions.fixed:
+        best = _with_copying_allowed_for(best, prediction)
+    for simpler in _simpler(model.updated(best)):
         if best_gain > -_CLEARLY:
             break
-        if (own := (yield from gain(simpler))) > best_gain + _CLEARLY:
+        if (own := (yield from tested(simpler)).gain_db) > best_gain + _CLEARLY:
             best, best_gain = simpler, own
     return best
+
+
+def _with_copying_allowed_for(known: Registration, prediction: Prediction) -> Registration:
+    """If distant frames differ by more than the noise that near ones show, more was shared than it seemed."""
+    count = len(known.used)
+    if not known.sensor.correlation or not 0 < prediction.inside < _TOO_FEW_INSIDE * prediction.count:
+        return known
+    excess = float(1.96 / ndtri((1 + prediction.inside / prediction.count) / 2)) ** 2
+    copies = (1 + known.sensor.correlation * (count - 1)) * excess**2
+    return replace(known, sensor=replace(known.sensor, correlation=min((copies - 1) / (count - 1), 1.0)))
 
 
 def _simpler(model: Model) -> Iterator[Registration]:
@@ -46,10 +62,6 @@ def _simpler(model: Model) -> Iterator[Registration]:
     if known.processing.gamma != 1 and "gamma" not in fixed:
         parts.append("tone curve")
         known = replace(known, processing=replace(known.processing, gamma=1.0))
-        yield replace(known, set_aside=", ".join(parts))
-    if any(frame.flow is not None for frame in known.frames) and not model.assumptions.flow:
-        parts.append("local motion")
-        known = replace(known, frames=tuple(replace(frame, flow=None) for frame in known.frames), is_rolling=False)
         yield replace(known, set_aside=", ".join(parts))
     if not fixed & _BLUR:
         parts.append("blur")

@@ -7,7 +7,7 @@ import numpy as np
 
 from srcore.burst import Burst
 from srcore.estimates import Registration
-from srcore.geometry import Array, Box, Grid, Point
+from srcore.geometry import Array, Box, Grid
 from srcore.inference.reconstruct.bicubic import enlarge
 from srcore.interpret import problem_of
 from srcore.model import colour
@@ -34,11 +34,6 @@ def aligned_frame(burst: Burst, registration: Registration, k: int, grid: Grid) 
 
 def _sampled(image: Array, places: Array, interpolation: int) -> Array:
     return cv2.remap(image, places, None, interpolation, None, cv2.BORDER_REPLICATE)
-
-
-def sample_phases(registration: Registration, point: Point) -> Array:
-    """(frames, 2): where each used frame's pixel centres fall within the reference's pixel at `point`."""
-    return registration.phases(point)
 
 
 def light_of(result: Result, model: Model, box: Box) -> Array:

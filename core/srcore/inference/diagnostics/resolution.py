@@ -43,7 +43,9 @@ class Spectrum:
         trusted = (known.independence(len(known.used)) / known.sensor.redness) ** _SHARING
         trusted /= 1 + (known.processing.sharpening_error / _SHARPENING_DOUBT) ** 2
         trusted *= _MOSAIC if known.processing.mosaic else 1
-        return cls(ratio, trusted * _separated(known.phases(point)), known.zoom)
+        # Detail that one frame's pixels could hold needs less trust.
+        coarse = math.sqrt(trusted)
+        return cls(coarse * ratio, np.where(_MIDDLES < 1, 1, coarse) * _separated(known.phases(point)), known.zoom)
 
     def resolution(self, frames: float = 1.0) -> float:
         """With so many times the frames."""

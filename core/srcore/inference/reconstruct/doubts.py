@@ -79,12 +79,13 @@ class Doubts:
             ("sharpening", known.processing.sharpening_error * sharp),
         ]
         # Residuals show only the part of the noise that frames and neighbours do not share.
-        shared = min(known.sensor.redness / known.independence(len(known.used)) - 1, _MOST_SHARED)
+        copies = 1 + known.sensor.correlation * (len(known.used) - 1)
+        shared = min(known.sensor.redness * copies - 1, _MOST_SHARED)
         steepness = cv2.GaussianBlur(slopes[0] ** 2 + slopes[1] ** 2, (0, 0), _POOLING)
         patchy = {
             "local motion": known.sensor.edge_error**2 * steepness,
             "shared noise": np.full_like(picture, shared * known.values.noise**2),
-            "copied detail": (1 - known.independence(len(known.used))) ** 2 * detail_variance(picture, zoom),
+            "copied detail": (1 - 1 / copies) ** 2 * detail_variance(picture, zoom),
             "misfit": _misfit(model, plane),
             "gaps": _gaps(model, plane),
         }

@@ -121,12 +121,13 @@ def _find(tracker: Tracker, levels: list[Array], neighbour: Match) -> Match:
             near = tracker.nearest(levels, start)
             if near.score > max(_AS_GOOD * best.score, _LEAST_SCORE):
                 best = near
-    if best.score < _CONVINCING * neighbour.score:
+    enough = min(_CONVINCING * neighbour.score, _CERTAIN)
+    if best.score < enough:
         for start in starts():
             # Among so many tries, something matches a little by chance.
             if (match := tracker.follow(levels, start)).score > max(best.score, _LEAST_SCORE) + _BY_CHANCE:
                 best = match
-            if best.score >= _CONVINCING * neighbour.score:
+            if best.score >= enough:
                 break
     return replace(best, frame=tracker.exposed(levels, best.frame)) if best.score else best
 

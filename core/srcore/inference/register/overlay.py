@@ -37,6 +37,7 @@ _CLEARLY = 4.0  # how much better standing still must fit than moving
 _ALIASING = 0.1  # of the contrast nearby: the error of moving one frame by interpolation
 _LEAST_PIXELS = 6  # smaller spots are chance, or hot pixels
 _EXACTLY, _MOSTLY = 0.04, 0.25  # pixels, and the share of an overlay's edges that move less
+_BESIDE, _A_DIGIT = 33, 60  # pixels a side, and fixed pixels within them
 _LEAST_ROOM = 9  # pixels a side, that the moving scene needs
 _LEAST_BARRED = 32  # pixels a side
 _THINNEST_BAR, _THICKEST_BAR = 3, 0.4  # pixels, and share of the side
@@ -215,6 +216,13 @@ def _fixed_pixels(probes: _Probes, known: Registration, suspected: Array | None)
     fixed = _without_specks(fixed & (exact > _MOSTLY * edges)[labels])
     if not fixed.any():
         return fixed
+    # A digit that changes, or a stroke over a busy scene, fits neither way. Beside an overlay it is more of that.
+    left = np.median(moving, 0)
+    misfit = left > _CLEARLY * 2 * max(probes.noise**2, np.median(left)) + (_ALIASING * contrast) ** 2
+    beside = cv2.boxFilter(fixed.astype(np.float32), -1, (_BESIDE, _BESIDE), normalize=False) > _A_DIGIT
+    grown = cv2.morphologyEx((fixed | misfit & beside).view(np.uint8), cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
+    labels = cv2.connectedComponents(grown)[1].astype(int)
+    fixed |= cv2.dilate(np.isin(labels, labels[fixed]).view(np.uint8) & ~fixed, _NEIGHBOURS) > 0
     return fixed | _surroundings(fixed, clearly_worse(standing, moving), np.array(differences))
 
 

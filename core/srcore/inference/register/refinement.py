@@ -35,6 +35,7 @@ _UNCHANGED = 0.01  # the log of a gain
 _FEW = 0.25
 _SHARP = 0.45  # pixels of blur
 _OVER_RELAXATION = 1.3
+_PERIODIC_ROUNDS = 1
 _FAR = 0.15  # pixels: a longer step is followed by another
 _ROUNDS, _SETTLED = 6, 0.002  # at most so many, or until frames move by less than so many pixels
 
@@ -134,6 +135,8 @@ def refine(observations: Observations, model: Model, refiner: Refiner, rounds: i
     """Some frames make the picture and move with it. The rest are then compared with that picture."""
     frames = refiner.frames
     sharing = 1.0
+    if model.registration.is_periodic:  # Its few waves and their aliases can be bent to fit almost any motion.
+        rounds = min(rounds, _PERIODIC_ROUNDS)
     for done in range(rounds):
         yield from refiner.solve(observations, model, frames)
         fits = dict(zip(frames, in_parallel(partial(refiner.equations, observations, model), frames), strict=True))

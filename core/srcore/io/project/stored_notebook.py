@@ -71,6 +71,7 @@ class _Verdict(Struct):
     harmful: tuple[str, ...]
     held_out_inside: float | None
     halves_agree: float | None
+    sentence: str
 
 
 class StoredPin(Struct):
