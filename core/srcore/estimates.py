@@ -205,7 +205,7 @@ class Registration:
     is_rolling: bool = False
     set_aside: str = ""
 
-    @property
+    @cached_property
     def used(self) -> list[int]:
         """The numbers of the frames that have a part in the picture."""
         return [k for k, frame in enumerate(self.frames) if frame.used]
@@ -220,7 +220,7 @@ class Registration:
         """Whether even the mean of the frames has about as much noise as the scene has contrast."""
         return self.is_grainy and self.values.noise**2 > _BURIED * len(self.used) * self.values.prior_variance
 
-    @property
+    @cached_property
     def is_shaken(self) -> bool:
         """Whether most frames have a kernel of their own."""
         return 2 * sum(self.frames[k].kernel is not None for k in self.used) > len(self.used)
@@ -230,13 +230,13 @@ class Registration:
         """The standard deviation per axis of the Gaussian and the pixel, which γ measures, in input pixels."""
         return self.values.psf_width / math.sqrt(2) / self.zoom
 
-    @property
+    @cached_property
     def psf_sigma(self) -> float:
         """The whole blur's standard deviation per axis in the median frame, in input pixels, pixel box included."""
         own = np.median([self.own_blur(k) for k in self.some_used(_FRAMES_FOR_A_MEDIAN)])
         return math.sqrt(self.core_sigma**2 + self.shared_blur + own)
 
-    @property
+    @cached_property
     def shared_blur(self) -> float:
         """The variance per axis of the disc, the line and the measured PSF, in input pixels²."""
         blur = self.blur

@@ -26,6 +26,7 @@ _BLURRED = 0.06
 _SPREAD_OF_WIDTHS = 0.2  # over the shared variance
 _LEAST_SPREAD = 0.04
 _SHARPEST_SHARE = 0.1  # of the frames, whose blur counts as the shared one
+_MOST_COMPARED = 100  # among more frames than this, an odd blurred one hardly counts
 _TONE_ROUND = 7  # of learning the kernels, after which the other tone curve is tried
 _CLEARLY_BETTER = 0.97
 _WIDTH_ROUNDS = 3
@@ -39,7 +40,7 @@ def learn_frame_blur(trials: Trials, model: Model) -> Job[Registration]:
     if kind == "off" or (not kind and (model.registration.is_periodic or model.registration.is_grainy)):
         return model.registration
     yield from trials.solve(model)
-    frames = model.registration.used
+    frames = model.registration.some_used(_MOST_COMPARED)
     moments = dict(zip(frames, (yield from gathered(STAGE, partial(_moments, trials, model, 3), frames)), strict=True))
     usual = float(np.median([each.widening for each in moments.values()]))
     if kind == "kernel" or (not kind and _mostly_shaken(list(moments.values()))):

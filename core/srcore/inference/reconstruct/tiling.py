@@ -28,7 +28,7 @@ from srcore.results import Uncertainty
 # A summary of the posterior, a rough mode from a few frames, or a baseline.
 Estimate = Literal["mode", "mean", "median", "preview", "shift-add", "bicubic"]
 
-_MOST_SAMPLES = 4_000_000  # in one tile
+_MOST_SAMPLES = 7_000_000  # in one tile
 _TILE_SIDES = (48, 400)
 _PREVIEW_FRAMES = 16
 _SMALL = 500_000  # pixels: a thorough solve of so few takes seconds at worst

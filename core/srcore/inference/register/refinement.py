@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
@@ -26,6 +27,7 @@ STAGE = "Refining motion"
 _MOST_FRAMES = 20  # that make the picture; the others are only compared with it
 _WHOLE_AREA = 170 * 170
 _WINDOW_SIDE, _WINDOWS = 56, 6
+_MANY_FRAMES, _WINDOWS_OF_MANY = 200, 4  # so many frames average their errors of motion
 _PENALTY = 7.0  # in χ², per parameter of motion
 _LEAST_TO_HALVE = 48  # rows
 CELLS = (8, 24)  # pixels: the size of a codec's blocks, and one that only real motion fills
@@ -87,11 +89,11 @@ class Refiner:
         self.planes = yield from quietly(gathered(STAGE, solved, range(len(self.windows))))
         self.blurred = [plane.blurred() for plane in self.planes]
 
-    def equations(self, observations: Observations, model: Model, k: int) -> Array:
+    def equations(self, observations: Observations, model: Model, k: int, windows: int = _WINDOWS) -> Array:
         """The normal equations of one frame's motion and exposure, against the windows' pictures."""
         outliers = model.camera.outliers
         sums = np.zeros((11, 11))
-        for window, blurred in zip(self.windows, self.blurred, strict=True):
+        for window, blurred in islice(zip(self.windows, self.blurred, strict=True), windows):
             if samples := frame_samples(observations, model, k, window.grid):
                 slopes = blurred.predict_slopes(samples)
                 seen = Comparison.of(samples, slopes[0])
@@ -197,9 +199,10 @@ def _compared(observations: Observations, model: Model, refiner: Refiner, k: int
     """A frame that had no part in the picture, moved onto it."""
     registration = model.registration
     family = registration.motion_model
-    sums = refiner.equations(observations, model, k)
+    windows = _WINDOWS if len(registration.used) < _MANY_FRAMES else _WINDOWS_OF_MANY
+    sums = refiner.equations(observations, model, k, windows)
     step = gauss_newton.step(registration.frames[k], sums, family, refiner.anchor)
     if step.distance > _FAR:
-        sums = refiner.equations(observations, model.updated(registration.with_frames({k: step.frame})), k)
+        sums = refiner.equations(observations, model.updated(registration.with_frames({k: step.frame})), k, windows)
         step = gauss_newton.step(step.frame, sums, family, refiner.anchor)
     return gauss_newton.with_errors(step.frame, sums / 2, family, refiner.anchor)
