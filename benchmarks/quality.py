@@ -16,8 +16,10 @@ import baseline
 import srcore
 from bursts import KINDS, PHOTOS, print_header, print_row, psnr, shoot
 from srcore.geometry import project
+from srcore.inference.diagnostics.verdict import with_bars_checked
 from srcore.inference.reconstruct.bicubic import enlarge
 from srcore.io.listing import list_bursts
+from srcore.jobs import finish
 
 
 def best_drizzle(paths, simulation) -> float:
@@ -65,16 +67,26 @@ def simulated(names: list[str]) -> None:
 
 
 def real(folder: Path) -> None:
-    print_header("Burst", "Frames used", "Outcome", "Resolution gain", "Held-out gain (dB)")
+    print_header(
+        "Burst",
+        "Frames used",
+        "Outcome",
+        "Resolution gain",
+        "Held-out gain (dB)",
+        "Unseen pixels inside (%)",
+        "Halves agree (%)",
+    )
     for path in list_bursts(folder):
         try:
             burst = srcore.load(path)
             result = srcore.super_resolve(burst, srcore.Settings(zoom=2 if burst.shape[1] > 400 else 4))
+            verdict = finish(with_bars_checked(burst, result, result.verdict))
         except srcore.InputError as error:
-            print_row(path.name, "", error, "", "")
+            print_row(path.name, "", error, "", "", "", "")
             continue
-        verdict, used = result.verdict, f"{len(result.registration.used)} of {len(burst)}"
-        print_row(path.name, used, verdict.outcome, verdict.resolution_gain, verdict.held_out_gain_db)
+        used = f"{len(result.registration.used)} of {len(burst)}"
+        checks = (f"{100 * (share or np.nan):.0f}" for share in (verdict.held_out_inside, verdict.halves_agree))
+        print_row(path.name, used, verdict.outcome, verdict.resolution_gain, verdict.held_out_gain_db, *checks)
 
 
 if __name__ == "__main__":

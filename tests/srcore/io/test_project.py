@@ -27,6 +27,7 @@ from srcore.notebook import Notebook, Pin
 from srcore.settings import Settings, Stroke
 
 VERSION_1 = Path(__file__).parent / "version-1"
+VERSION_2 = Path(__file__).parent / "version-2"
 
 
 @pytest.fixture
@@ -91,9 +92,19 @@ def test_the_version_1_file_opens_whole():
     assert project.registration.frames[6].reason_kind == "excluded"
 
 
-def test_the_version_1_file_gives_nearly_the_picture_that_its_release_made():
-    project, burst, _ = finish(open_project(VERSION_1 / "project.srgui"))
-    released = tifffile.imread(VERSION_1 / "released.tif")
+def test_the_version_2_file_opens_whole():
+    project, burst, changed = finish(open_project(VERSION_2 / "project.srgui"))
+    stored = json.loads((VERSION_2 / "project.srgui").read_text("utf-8"))["project"]
+    assert (changed, len(burst), project.view, len(project.pins)) == ([], 6, stored["view"], 1)
+    assert stored["pins"][0].pop("hashes") == []
+    for part in ("source", "settings", "registration", "notebook", "pins", "trace"):
+        assert_holds(getattr(project, part), stored[part])
+
+
+@pytest.mark.parametrize("folder", [VERSION_1, VERSION_2])
+def test_an_old_file_gives_nearly_the_picture_that_its_release_made(folder):
+    project, burst, _ = finish(open_project(folder / "project.srgui"))
+    released = tifffile.imread(folder / "released.tif")
     result = finish(pipeline.reconstruct(burst, project.settings, project.registration))
     assert rms(result.image - released) < 0.5 * rms(enlarge(burst, result.grid, 0) - released)
 
