@@ -150,7 +150,7 @@ def _figures(outcome: Outcome, spectrum: Spectrum, total: Prediction, known: Reg
     comparison = (
         f"{abs(gain):.1f} dB {'better' if gain > 0 else 'worse'} than" if abs(gain) >= _LEAST_DB else "as well as"
     )
-    return [finest, f"Unseen frames are predicted {comparison} by bicubic."]
+    return [*[finest] * (gain > 0), f"Unseen frames are predicted {comparison} by bicubic."]
 
 
 def _where(places: tuple[Place, ...], observations: Observations) -> list[str]:

@@ -26,7 +26,7 @@ from srcore.settings import Settings
 _RING = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
 _SPECTRUM_SIDE = 256
 _PEAK = math.log(20)  # its height over its surroundings
-_IN_PEAKS = 0.45  # share of the power
+_IN_PEAKS = 0.25  # share of the power; photos have under 0.1, and lines of text about 0.2
 _CANDIDATES = 11
 _THUMBNAIL = 32
 _ODDEST = 0.995
