@@ -115,6 +115,7 @@ class Sensor:
     mixture        (share, relative standard deviation) of each Gaussian fitted to the residuals
     overlay        1 at each cell of `overlay_step` pixels a side whose content is fixed in the frame
     redness        the residuals' power at low frequencies, over their mean power
+    excess         the variance of the errors in predicting held-out frames, over what the rest of this gives
     saturation     the recorded value at which the sensor clips, if that is under the file's white
     """
 
@@ -129,6 +130,7 @@ class Sensor:
     overlay_step: int = 1
     saturation: float | None = None
     redness: float = 1.0
+    excess: float = 1.0
 
 
 @dataclass(frozen=True, eq=False)

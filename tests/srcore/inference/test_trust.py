@@ -133,11 +133,11 @@ def test_advice_on_more_frames_comes_true():
     assert many.resolution_gain / few.resolution_gain - 1 == pytest.approx(promised, abs=0.1)
 
 
-def test_the_bars_are_checked_without_a_truth_and_fail_when_too_narrow():
+def test_the_bars_are_checked_without_a_truth():
     burst = shoot(frames=12, noise=0.04).burst
     honest, bold = (solve(burst, uncertainty=True, noise=noise).verdict for noise in (None, 0.005))
     assert honest.halves_agree > 0.94 and 0.92 < honest.held_out_inside < 0.98
-    assert "too narrow" not in honest.sentence and "too narrow" in bold.sentence
+    assert "more than their noise" not in honest.sentence and "more than their noise" in bold.sentence
 
 
 def test_a_mean_is_no_surer_from_fewer_frames():

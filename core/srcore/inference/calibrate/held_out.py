@@ -30,6 +30,7 @@ _HELD_SHARE = 0.25
 _FINEST_ZOOM = 4
 # Bands of the larger of the two frequencies, over a frame's Nyquist frequency.
 EDGES = np.array([0, 0.1, 0.2, 0.3, 0.45, 0.6, 0.8, 1, 1.25, 1.5, 1.75, 2, 2.35, 2.7, 3, 3.5, 4])
+TOO_FEW_INSIDE = 0.88  # of the samples, in their 95% intervals
 _NO_BANDS = np.zeros(len(EDGES) - 1)
 _LARGEST_Z = 4.0  # a worse residual is something else passing by, whichever picture predicts it
 _EDGE_TOLERANCE = 0.25  # of an edge's height, on top of that

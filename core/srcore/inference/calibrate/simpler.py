@@ -10,7 +10,13 @@ from functools import partial
 from scipy.special import ndtri
 
 from srcore.estimates import Blur, Registration
-from srcore.inference.calibrate.held_out import NO_PREDICTION, Prediction, places_to_test, predict_held_out
+from srcore.inference.calibrate.held_out import (
+    NO_PREDICTION,
+    TOO_FEW_INSIDE,
+    Prediction,
+    places_to_test,
+    predict_held_out,
+)
 from srcore.jobs import Job
 from srcore.model.camera import Model
 from srcore.model.observations import Observations
@@ -19,7 +25,6 @@ from srcore.parallel import gathered, in_background
 
 STAGE = "Testing the camera"
 _PLACES = 2
-_TOO_FEW_INSIDE = 0.88
 _CLEARLY = 0.3  # dB
 _BLUR = frozenset(("psf_width", "psf_file", "defocus", "smear", "shutter", "corner_blur", "frame_blur"))
 
@@ -35,8 +40,7 @@ def simpler_if_better(observations: Observations, model: Model) -> Job[Registrat
 
     prediction = yield from tested(best)
     best_gain = prediction.gain_db
-    if "shared_noise" not in model.assumptions.fixed:
-        best = _with_copying_allowed_for(best, prediction)
+    best = _with_misfit(model, best, prediction)
     for simpler in _simpler(model.updated(best)):
         if best_gain > -_CLEARLY:
             break
@@ -45,14 +49,17 @@ def simpler_if_better(observations: Observations, model: Model) -> Job[Registrat
     return best
 
 
-def _with_copying_allowed_for(known: Registration, prediction: Prediction) -> Registration:
-    """If distant frames differ by more than the noise that near ones show, more was shared than it seemed."""
-    count = len(known.used)
-    if not known.sensor.correlation or not 0 < prediction.inside < _TOO_FEW_INSIDE * prediction.count:
-        return known
-    excess = float(1.96 / ndtri((1 + prediction.inside / prediction.count) / 2)) ** 2
-    copies = (1 + known.sensor.correlation * (count - 1)) * excess**2
-    return replace(known, sensor=replace(known.sensor, correlation=min((copies - 1) / (count - 1), 1.0)))
+def _with_misfit(model: Model, known: Registration, prediction: Prediction) -> Registration:
+    """If distant frames differ by more than the noise, the bars must widen. A codec then shared more than it seemed."""
+    sensor = replace(known.sensor, excess=1.0)
+    if 0 < prediction.inside < TOO_FEW_INSIDE * prediction.count:
+        excess = float(1.96 / ndtri((1 + prediction.inside / prediction.count) / 2)) ** 2
+        sensor = replace(sensor, excess=excess)
+        if sensor.correlation and "shared_noise" not in model.assumptions.fixed:
+            others = len(known.used) - 1
+            copies = (1 + sensor.correlation * others) * excess**2
+            sensor = replace(sensor, correlation=min((copies - 1) / others, 1.0))
+    return replace(known, sensor=sensor)
 
 
 def _simpler(model: Model) -> Iterator[Registration]:

@@ -27,7 +27,7 @@ _STRENGTH = 3.0  # of the prior, over its usual one
 _NARROWING = 0.8  # of γ: a blur that is too wide rings below black, which only the straight curve allows
 _EDGE_ERROR = 0.05
 _MISFIT_WEIGHT = 0.6  # motion and exposure were fitted under the present curve, which flatters it
-_CLEAR_LEAD = 0.0025  # of the prior's energy
+_CLEAR_LEAD = 0.0045  # of the prior's energy
 
 
 def may_be_coded(model: Model) -> bool:

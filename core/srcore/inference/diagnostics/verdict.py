@@ -11,7 +11,13 @@ import numpy as np
 from srcore.burst import Burst
 from srcore.estimates import Registration
 from srcore.geometry import Box
-from srcore.inference.calibrate.held_out import NO_PREDICTION, Prediction, places_to_test, predict_held_out
+from srcore.inference.calibrate.held_out import (
+    NO_PREDICTION,
+    TOO_FEW_INSIDE,
+    Prediction,
+    places_to_test,
+    predict_held_out,
+)
 from srcore.inference.diagnostics.halves import halves_agree
 from srcore.inference.diagnostics.harm import NAMES, Harm, harmful_settings
 from srcore.inference.diagnostics.resolution import Spectrum
@@ -33,7 +39,6 @@ _COPIED = 0.5
 _WORTH_SAYING = 0.07  # the least relative gain that advice must promise
 _LEAST_DB = 0.05
 _NOTICEABLE = 0.005  # share of the picture
-_TOO_FEW_INSIDE = 0.88
 
 
 def assess(burst: Burst, result: Result) -> Job[Verdict | None]:
@@ -85,11 +90,11 @@ def with_bars_checked(burst: Burst, result: Result, verdict: Verdict) -> Job[Ver
     boxes = [place.box for place in verdict.places[:_CHECKED]]
     found = yield from gathered("Checking the error bars", partial(halves_agree, observations, model), boxes)
     share = float(np.concatenate(found).mean())
-    note = (
-        f"The 95% error bars hold {share:.0%} of the differences between two halves of the frames, "
-        f"and {verdict.held_out_inside:.0%} of the pixels of unseen frames"
-    )
-    note += ", so they are too narrow here." if min(share, verdict.held_out_inside) < _TOO_FEW_INSIDE else "."
+    note = f"The 95% error bars hold {share:.0%} of the differences between two halves of the frames"
+    note += ", so they are too narrow here." if share < TOO_FEW_INSIDE else "."
+    note += f" Of the pixels of unseen frames, {verdict.held_out_inside:.0%} lie in their 95% intervals"
+    is_short = verdict.held_out_inside < TOO_FEW_INSIDE
+    note += ": the frames differ by more than their noise." if is_short else "."
     return replace(verdict, halves_agree=round(share, 3), details=(*verdict.details, note))
 
 

@@ -80,10 +80,10 @@ class Doubts:
         ]
         # Residuals show only the part of the noise that frames and neighbours do not share.
         copies = 1 + known.sensor.correlation * (len(known.used) - 1)
-        shared = min(known.sensor.redness * copies - 1, _MOST_SHARED)
+        shared = min(known.sensor.redness * max(copies, known.sensor.excess) - 1, _MOST_SHARED)
         steepness = cv2.GaussianBlur(slopes[0] ** 2 + slopes[1] ** 2, (0, 0), _POOLING)
         patchy = {
-            "local motion": known.sensor.edge_error**2 * steepness,
+            "local motion": known.sensor.excess * known.sensor.edge_error**2 * steepness,
             "shared noise": np.full_like(picture, shared * known.values.noise**2),
             "copied detail": (1 - 1 / copies) ** 2 * detail_variance(picture, zoom),
             "misfit": _misfit(model, plane),

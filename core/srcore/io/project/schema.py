@@ -120,6 +120,7 @@ class _Sensor(Struct):
     overlay_step: int = 1
     saturation: float | None = None
     redness: float = 1.0
+    excess: float = 1.0
 
 
 class _Blur(Struct):
