@@ -205,3 +205,10 @@ def test_noise_with_long_tails_leaves_far_smaller_specks_where_it_buries_the_sce
 def test_a_slice_of_the_random_search(seed):
     figures = search.judge(seed)
     assert not figures.failed, str(figures)
+
+
+@pytest.mark.parametrize("seed", [2008, 2057])
+def test_a_weave_behind_a_subject_is_taken_for_neither_enlargement_nor_sharpening(seed):
+    case = search.draw_case(seed)
+    processing = register(Burst.from_arrays(case.frames), zoom=case.zoom).processing
+    assert (processing.enlargement, processing.sharpening) == (1, 0)

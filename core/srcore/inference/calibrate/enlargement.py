@@ -15,6 +15,7 @@ from scipy import fft
 from srcore.errors import InputError
 from srcore.estimates import Registration
 from srcore.geometry import Array, Box
+from srcore.inference.register.survey import is_patterned
 from srcore.jobs import Job
 from srcore.model import colour
 from srcore.model.camera import Model
@@ -35,15 +36,10 @@ def learn_enlargement(observations: Observations, model: Model) -> Job[Registrat
     """The factor, and where the sensor's first sample lies along each axis."""
     known = model.registration
     given = known.processing.enlargement if "enlargement" in model.assumptions.fixed else None
-    if (
-        given == 1
-        or (known.is_periodic and not given)
-        or model.metadata.bayer
-        or min(observations.whole.shape) < _SHORTEST
-    ):
+    if given == 1 or model.metadata.bayer or min(observations.whole.shape) < _SHORTEST:
         return known
     found = yield from in_background("Looking for enlargement", lambda: _lattice(observations, model, given))
-    if not found:
+    if not found or (not given and is_patterned(observations, model)):
         return known
     factor, origin = found
     return replace(known, processing=replace(known.processing, enlargement=factor, origin=origin))

@@ -13,6 +13,7 @@ from srcore.estimates import Registration
 from srcore.geometry import Array, Box
 from srcore.inference.calibrate.edges import edge_profiles, overshoots
 from srcore.inference.calibrate.grain import NoiseSpectrum
+from srcore.inference.register.survey import is_patterned
 from srcore.jobs import Job, quietly
 from srcore.model import colour
 from srcore.model.camera import Model
@@ -52,13 +53,15 @@ def learn_sharpening(observations: Observations, model: Model, noise: NoiseSpect
     if misfit < _FITTING_SPECTRUM and by_noise > _LEAST_BY_NOISE and rise > _LEVEL[1]:
         # What the model leaves unexplained lies mostly at low frequencies too.
         amount, error = by_noise / math.sqrt(known.noise_share), _ERROR_BY_NOISE / known.noise_share
-    elif known.is_periodic or (is_white and not known.processing.mosaic):
+    elif is_white and not known.processing.mosaic:
         amount, error = 0.0, 0.0
     else:
         found = yield from quietly(gathered(STAGE, partial(_overshoots, observations, model), known.some_used(_FRAMES)))
         amounts, weights = (np.concatenate(column) for column in zip(*found, strict=True))
         is_likely = bool(known.processing.mosaic) or rise > _LEVEL[1]
         amount, error = _typical(amounts, weights, is_likely), _ERROR_BY_EDGES
+        if amount and is_patterned(observations, model):
+            amount = 0.0
     processing = replace(known.processing, sharpening=min(amount, _MOST), sharpening_error=error * bool(amount))
     return replace(known, processing=processing)
 

@@ -20,13 +20,14 @@ from srcore.model.camera import Model
 from srcore.model.imaging import binned
 from srcore.model.observations import Observations
 from srcore.model.optics import USUAL_WIDTH
+from srcore.model.sampling import brightness
 from srcore.parallel import checkpoint, gathered, in_background
 from srcore.settings import Settings
 
 _RING = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
 _SPECTRUM_SIDE = 256
 _PEAK = math.log(20)  # its height over its surroundings
-_IN_PEAKS = 0.25  # share of the power; photos have under 0.1, and lines of text about 0.2
+_PERIODIC, _PATTERNED = 0.45, 0.25  # shares of the power in peaks; photos have under 0.1, and text about 0.2
 _CANDIDATES = 11
 _THUMBNAIL = 32
 _ODDEST = 0.995
@@ -56,8 +57,14 @@ def noise_of(plane: Array) -> float:
     return float(np.median(ripple[ripple > 0])) / (6 * 0.6745) if ripple.any() else 0.0
 
 
-def _is_periodic(plane: Array) -> bool:
-    """Whether a few narrow peaks hold most of the slopes' power, in the middle of the picture."""
+def is_patterned(observations: Observations, model: Model) -> bool:
+    """Whether enough of the reference repeats itself to pass for a scaler's lattice, or for halos beside edges."""
+    plane = brightness(observations, model.camera, model.registration.reference, observations.region)
+    return _share_in_peaks(despiked(plane)) > _PATTERNED
+
+
+def _share_in_peaks(plane: Array) -> float:
+    """Of the slopes' power, in the middle of the picture."""
     rows, columns = (min(side, _SPECTRUM_SIDE) for side in plane.shape)
     part = plane[(len(plane) - rows) // 2 :, (plane.shape[1] - columns) // 2 :][:rows, :columns]
     power = np.abs(np.fft.fft2((part - part.mean()) * np.outer(np.hanning(rows), np.hanning(columns)))) ** 2
@@ -66,7 +73,7 @@ def _is_periodic(plane: Array) -> bool:
     # Against the largest of the means along four lines, so that the ridge of a straight edge is no peak.
     lines = (np.ones((1, 15)), np.ones((15, 1)), np.eye(15), np.eye(15)[::-1].copy())
     around = np.max([cv2.filter2D(np.log(slopes), -1, line / 15) for line in lines], 0)
-    return bool(min(rows, columns) >= 32 and slopes[np.log(slopes) > around + _PEAK].sum() > _IN_PEAKS * slopes.sum())
+    return float(slopes[np.log(slopes) > around + _PEAK].sum() / slopes.sum()) if min(rows, columns) >= 32 else 0.0
 
 
 def survey(observations: Observations, settings: Settings) -> Job[Model]:
@@ -111,7 +118,7 @@ def _first_guesses(observations: Observations, settings: Settings, reference: in
         region.centre,
         IntensityScale((low + high) / 2, span),
         Hyperparameters(_USUAL_VARIANCE, assumptions.prior.usual_length, noise, USUAL_WIDTH * settings.zoom),
-        is_periodic=_is_periodic(tame),
+        is_periodic=_share_in_peaks(tame) > _PERIODIC,
     )
     if settings.psf_file:  # It is the whole blur, unless γ is given too.
         unblurred = replace(registration.values, psf_width=0.0)
