@@ -26,8 +26,7 @@ _DEEP = 8.0  # how much more of a lead data of over 8 bits need
 _STRENGTH = 3.0  # of the prior, over its usual one
 _NARROWING = 0.8  # of γ: a blur that is too wide rings below black, which only the straight curve allows
 _EDGE_ERROR = 0.05
-_MISFIT_WEIGHT = 0.6  # motion and exposure were fitted under the present curve, which flatters it
-_CLEAR_LEAD = 0.0045  # of the prior's energy
+_CLEAR_LEAD = 0.0065  # of the prior's energy; a wrong curve costs far more than a missed one gains on sharp frames
 
 
 def may_be_coded(model: Model) -> bool:
@@ -66,7 +65,7 @@ def learn_tone(trials: Trials, model: Model) -> Job[Registration]:
         planes = yield from trials.solved(model.updated(with_gamma(narrow, gamma)), _STRENGTH, 4)
         costs.append(np.array([recorded_misfit(trials, model, planes), _energy(trials, planes)]))
     misfit, energy = costs[1] - costs[0]
-    return with_gamma(known, DISPLAY_GAMMA if _MISFIT_WEIGHT * misfit + energy < -lead * costs[0][1] else 1.0)
+    return with_gamma(known, DISPLAY_GAMMA if misfit + energy < -lead * costs[0][1] else 1.0)
 
 
 def recorded_misfit(trials: Trials, model: Model, planes: list[Plane]) -> float:
