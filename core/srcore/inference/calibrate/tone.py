@@ -26,7 +26,8 @@ _DEEP = 8.0  # how much more of a lead data of over 8 bits need
 _STRENGTH = 3.0  # of the prior, over its usual one
 _NARROWING = 0.8  # of γ: a blur that is too wide rings below black, which only the straight curve allows
 _EDGE_ERROR = 0.05
-_CLEAR_LEAD = 0.0065  # of the prior's energy; a wrong curve costs far more than a missed one gains on sharp frames
+_CLEAR_LEAD = 0.0065  # of the prior's energy
+_WITH_FLOW = 0.6  # of the misfit and of that lead: a flow was fitted under the present curve, which flatters it
 
 
 def may_be_coded(model: Model) -> bool:
@@ -57,7 +58,8 @@ def learn_tone(trials: Trials, model: Model) -> Job[Registration]:
     is_deep = model.metadata.white != 255
     if known.is_periodic or known.is_grainy or (is_deep and not known.shared_blur):
         return known
-    lead = _CLEAR_LEAD * (_DEEP if is_deep else 1)
+    weight = _WITH_FLOW if any(frame.flow is not None for frame in known.frames) else 1
+    lead = weight * _CLEAR_LEAD * (_DEEP if is_deep else 1)
     narrow = replace(known, values=replace(known.values, psf_width=_NARROWING * known.values.psf_width))
     yield from trials.solve(model.updated(narrow), _STRENGTH)
     costs = []
@@ -65,7 +67,7 @@ def learn_tone(trials: Trials, model: Model) -> Job[Registration]:
         planes = yield from trials.solved(model.updated(with_gamma(narrow, gamma)), _STRENGTH, 4)
         costs.append(np.array([recorded_misfit(trials, model, planes), _energy(trials, planes)]))
     misfit, energy = costs[1] - costs[0]
-    return with_gamma(known, DISPLAY_GAMMA if misfit + energy < -lead * costs[0][1] else 1.0)
+    return with_gamma(known, DISPLAY_GAMMA if weight * misfit + energy < -lead * costs[0][1] else 1.0)
 
 
 def recorded_misfit(trials: Trials, model: Model, planes: list[Plane]) -> float:
