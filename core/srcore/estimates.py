@@ -183,7 +183,8 @@ class Registration:
     centre   the middle of the followed region, where shifts and rotations are quoted
     patches  where the evidence was computed
 
-    A scene that `is_periodic`, such as stripes or a weave, says nothing of the camera, and little of large motion.
+    A scene that `is_periodic`, such as stripes, a weave or a smooth mottle,
+    says nothing of the camera, and little of large motion.
     The flow of a shutter that `is_rolling` varies from row to row, and hardly along them.
     `set_aside` names the parts of the camera that were learned, and then predicted unseen frames badly.
     """

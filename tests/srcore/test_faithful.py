@@ -207,6 +207,12 @@ def test_a_slice_of_the_random_search(seed):
     assert not figures.failed, str(figures)
 
 
+@pytest.mark.parametrize("seed", [3008, 3052, 3066])
+def test_smooth_waves_are_not_taken_for_a_wide_blur(seed):
+    case = search.draw_case(seed)
+    assert register(Burst.from_arrays(case.frames), zoom=case.zoom).psf_sigma < 0.7
+
+
 @pytest.mark.parametrize("seed", [2008, 2057])
 def test_a_weave_behind_a_subject_is_taken_for_neither_enlargement_nor_sharpening(seed):
     case = search.draw_case(seed)
