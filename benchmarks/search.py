@@ -72,12 +72,6 @@ class Figures:
         return f"seed {self.seed}: {self.description}: {self.error or scores + stars}"
 
 
-def make_burst(seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, str]:
-    """The frames, the truth on frame 0's grid, the mask of its pixels that are scored, and a description."""
-    case = draw_case(seed)
-    return case.frames, case.truth, case.mask, case.description
-
-
 def judge(seed: int) -> Figures:
     """Solve one burst on default settings, with frame 0 as the reference."""
     case = draw_case(seed)

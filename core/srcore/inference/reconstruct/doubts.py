@@ -39,6 +39,8 @@ SIZES = {
 _WIDTH_DOUBT = 0.1  # of γ: the evidence cannot tell the blur from the scene's own softness any better
 _POOLING = 1.2  # pixels of the grid
 _PATCH = 1.5  # input pixels, over which the errors of local motion or of a codec are alike
+_LEFT_OVER = 0.5  # of a fixed pattern's variance: its coarse part hardly differs from the scene
+_IN_BLOCKS = 3.0  # patches, over which a codec's errors of level are alike
 _MOST_SHARED = 5.0
 _THIN, _EMPTY = 0.4, 0.03  # of the usual density of samples
 _SURROUNDINGS = 6.0  # input pixels
@@ -81,13 +83,14 @@ class Doubts:
         # Residuals show only the part of the noise that frames and neighbours do not share.
         copies = 1 + known.sensor.correlation * (len(known.used) - 1)
         shared = min(known.sensor.redness * max(copies, known.sensor.excess) - 1, _MOST_SHARED)
+        pattern = 0.0 if known.sensor.fixed_pattern is None else float(known.sensor.fixed_pattern.var())
         steepness = cv2.GaussianBlur(slopes[0] ** 2 + slopes[1] ** 2, (0, 0), _POOLING)
         patchy = {
             "local motion": known.sensor.excess * known.sensor.edge_error**2 * steepness,
-            "shared noise": np.full_like(picture, shared * known.values.noise**2),
+            "shared noise": np.full_like(picture, shared * known.values.noise**2 + _LEFT_OVER * pattern),
             "copied detail": (1 - 1 / copies) ** 2 * detail_variance(picture, zoom),
             "misfit": _misfit(model, plane),
-            "gaps": _gaps(model, plane),
+            **_gaps(model, plane),
         }
         return cls(coherent, patchy, zoom)
 
@@ -110,10 +113,8 @@ class Doubts:
         patch = _PATCH * self.zoom / 2
         near = cv2.GaussianBlur(weights, (0, 0), patch, borderType=cv2.BORDER_CONSTANT)
         rim = weights - near
-        total = sum(
-            np.vdot((near if name in ("shared noise", "gaps") else rim) ** 2, each)
-            for name, each in self.patchy.items()
-        )
+        weighing = {"shared noise": _IN_BLOCKS * near**2, "gaps": near**2}
+        total = sum(np.vdot(weighing.get(name, rim**2), each) for name, each in self.patchy.items())
         return float(total) * 4 * math.pi * patch**2
 
     def draw(self, rng: np.random.Generator) -> Array:
@@ -183,7 +184,7 @@ def _misfit(model: Model, plane: Plane) -> Array:
     return from_reference(beyond, own.box, plane.grid, cv2.INTER_LINEAR)
 
 
-def _gaps(model: Model, plane: Plane) -> Array:
+def _gaps(model: Model, plane: Plane) -> dict[str, Array]:
     """Where few samples are left the mode is smooth, and the scene is more like what lies around."""
     zoom = plane.grid.zoom
     picture = plane.picture
@@ -194,4 +195,4 @@ def _gaps(model: Model, plane: Plane) -> Array:
     thin, empty = (np.maximum(1 - density / share, 0) for share in (_THIN, _EMPTY))
     side = (2 * round(_SURROUNDINGS * zoom) + 1,) * 2
     contrast = np.maximum(cv2.blur(picture * picture, side) - cv2.blur(picture, side) ** 2, 0)
-    return thin * cv2.blur(detail_variance(picture, zoom), side) + empty * contrast
+    return {"few samples": thin * cv2.blur(detail_variance(picture, zoom), side), "gaps": empty * contrast}

@@ -219,11 +219,13 @@ def _fixed_pixels(probes: _Probes, known: Registration, suspected: Array | None)
     # A digit that changes, or a stroke over a busy scene, fits neither way. Beside an overlay it is more of that.
     left = np.median(moving, 0)
     misfit = left > _CLEARLY * 2 * max(probes.noise**2, np.median(left)) + (_ALIASING * contrast) ** 2
+    follows = clearly_worse(standing, moving)
+    misfit &= cv2.dilate(follows.view(np.uint8), _NEIGHBOURS) == 0
     beside = cv2.boxFilter(fixed.astype(np.float32), -1, (_BESIDE, _BESIDE), normalize=False) > _A_DIGIT
     grown = cv2.morphologyEx((fixed | misfit & beside).view(np.uint8), cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
     labels = cv2.connectedComponents(grown)[1].astype(int)
     fixed |= cv2.dilate(np.isin(labels, labels[fixed]).view(np.uint8) & ~fixed, _NEIGHBOURS) > 0
-    return fixed | _surroundings(fixed, clearly_worse(standing, moving), np.array(differences))
+    return fixed | _surroundings(fixed, follows, np.array(differences))
 
 
 def _surroundings(fixed: Array, moving: Array, differences: Array) -> Array:
