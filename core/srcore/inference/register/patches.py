@@ -21,7 +21,7 @@ from srcore.model.observations import Observations
 from srcore.model.sampling import plain_brightness, valid_pixels
 from srcore.parallel import in_background
 
-_SEARCH_SIDE = 400
+_SEARCH_SIDE = 700
 _PATCH_SIDE, _PATCHES = 10, 14
 PAPER_PATCH = 9
 _PAPER_REACH = 16  # pixels by which the paper's patch may leave the middle
