@@ -33,7 +33,7 @@ _FEWEST_EDGES = 60
 _LEAST_BY_EDGES = 0.6  # scenes have rims and glints of their own, which reach about this
 _SOFTEST_QUARTER = -0.2  # a camera sharpens every edge, so few may fall short of a plain step
 _IF_LIKELY = 0.25  # edges may show this much less if the noise rises with frequency, or a mosaic was interpolated
-_LEVEL = (0.92, 1.12)  # the rise of noise that was not sharpened: then any overshoot is the scene's own
+_LEVEL = (0.92, 1.12)  # the rise of noise that was not sharpened: then overshoot is mostly the scene's own
 _ERROR_BY_EDGES = 0.25
 _MOST = 2.0
 _MOST_BY_EDGES = 1.3  # thin strokes overstate it, and undoing too much washes the picture out
@@ -53,13 +53,11 @@ def learn_sharpening(observations: Observations, model: Model, noise: NoiseSpect
     if misfit < _FITTING_SPECTRUM and by_noise > _LEAST_BY_NOISE and rise > _LEVEL[1]:
         # What the model leaves unexplained lies mostly at low frequencies too.
         amount, error = by_noise / math.sqrt(known.noise_share), _ERROR_BY_NOISE / known.noise_share
-    elif is_white and not known.processing.mosaic:
-        amount, error = 0.0, 0.0
     else:
         found = yield from quietly(gathered(STAGE, partial(_overshoots, observations, model), known.some_used(_FRAMES)))
         amounts, weights = (np.concatenate(column) for column in zip(*found, strict=True))
         is_likely = bool(known.processing.mosaic) or rise > _LEVEL[1]
-        amount, error = _typical(amounts, weights, is_likely), _ERROR_BY_EDGES
+        amount, error = _typical(amounts, weights, is_likely, is_white), _ERROR_BY_EDGES
         if amount and is_patterned(observations, model):
             amount = 0.0
     processing = replace(known.processing, sharpening=min(amount, _MOST), sharpening_error=error * bool(amount))
@@ -83,10 +81,12 @@ def _overshoots(observations: Observations, model: Model, k: int) -> tuple[Array
     return overshoots(profiles[is_clear & (profiles.max((1, 2)) < (model.metadata.white or np.inf))])
 
 
-def _typical(amounts: Array, weights: Array, is_likely: bool) -> float:
+def _typical(amounts: Array, weights: Array, is_likely: bool, is_white: bool) -> float:
     if len(amounts) < _FEWEST_EDGES:
         return 0.0
     softest, median = np.quantile(amounts, (0.25, 0.5), weights=weights, method="inverted_cdf")
+    if is_white and not is_likely and softest < _MOST_BY_EDGES:  # No scene overshoots so far on nearly every edge.
+        return 0.0
     is_shown = median > _LEAST_BY_EDGES - _IF_LIKELY * is_likely and (is_likely or softest > _SOFTEST_QUARTER)
     return min(float(median), _MOST_BY_EDGES) if is_shown else 0.0
 
