@@ -34,6 +34,7 @@ from srcore.inference.register.alignment import align
 from srcore.inference.register.odd_rows import find_odd_rows
 from srcore.inference.register.overlay import find_overlay, find_still_edges
 from srcore.inference.register.patches import place_patches
+from srcore.inference.register.pattern import find_pattern
 from srcore.inference.register.survey import resumed, survey
 from srcore.interpret import observations_of, problem_of
 from srcore.jobs import Iteration, Job, Progress
@@ -80,6 +81,7 @@ def _stages(settings: Settings, fresh: bool) -> list[tuple[Stage, bool]]:
         (from_no_motion, paper and fresh),
         (partial(paper_recipe, joint=joint), paper),
         (learn_enlargement, not paper),
+        (find_pattern, fresh and not paper),
         (find_odd_rows, fresh and not paper),
         (defects.find_saturation, fresh and not paper),
         (defects.find_spikes, fresh and not paper),

@@ -42,7 +42,8 @@ class Defects:
         kept[y[inside], x[inside]] = False
         return kept
 
-    def subtract_pattern(self, scaled: Array, box: Box) -> None:
+    def without_pattern(self, scaled: Array, box: Box) -> Array:
         """Take the fixed pattern off a box of any frame, in place."""
         if self.sensor.fixed_pattern is not None:
             scaled -= self.sensor.fixed_pattern[box.slices]
+        return scaled

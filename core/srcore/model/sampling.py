@@ -25,7 +25,7 @@ def brightness(observations: Observations, camera: Camera, k: int, box: Box | No
     plane = _unsharpened(
         observations, camera, k, box or observations.whole, lambda part: colour.brightness(part, metadata)
     )
-    return camera.tone.scaled(plane)
+    return camera.defects.without_pattern(camera.tone.scaled(plane), box or observations.whole)
 
 
 def plain_brightness(observations: Observations, camera: Camera, k: int, box: Box | None = None) -> Array:
@@ -40,7 +40,7 @@ def mosaic_values(observations: Observations, model: Model, k: int, box: Box) ->
     pixels = _unsharpened(observations, model.camera, k, box, lambda part: part.astype(np.float32))
     if pixels.ndim == 3:
         pixels = colour.at_sites(pixels, model.bayer or "", box)
-    return model.camera.tone.scaled(pixels)
+    return model.camera.defects.without_pattern(model.camera.tone.scaled(pixels), box)
 
 
 def _unsharpened(
@@ -81,7 +81,6 @@ def frame_samples(
         weight *= sum(colour.sites(bayer, name, box) for name in mosaic_colours)
     else:
         value = brightness(observations, camera, k, box)
-    camera.defects.subtract_pattern(value, box)
     value -= np.float32(frame.offset)
     value *= np.float32(1 / frame.gain)
     value = camera.tone.decode(value)

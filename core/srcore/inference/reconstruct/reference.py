@@ -31,7 +31,6 @@ def enlarged_reference(observations: Observations, model: Model, grid: Grid) -> 
         return None
     plane = plain_brightness(observations, model.camera, k, box)
     valid = valid_pixels(observations, model.camera, k, box)
-    model.camera.defects.subtract_pattern(plane, box)
     if bayer := model.bayer:
         green = sites(bayer, "G", box).astype(bool)
         valid = green if valid is None else valid & green

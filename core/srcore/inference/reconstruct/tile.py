@@ -14,6 +14,7 @@ from srcore.inference.reconstruct.flux import with_flux_restored, with_reference
 from srcore.inference.reconstruct.luma import solve_luma, with_clipped_held
 from srcore.inference.reconstruct.plane import Plane, tolerance_of
 from srcore.inference.reconstruct.solver import most_probable
+from srcore.inference.reconstruct.waves import with_waves_quieted
 from srcore.model import colour
 from srcore.model.camera import Model
 from srcore.model.data_term import empty_term
@@ -68,6 +69,8 @@ def solve_tile(
     if model.bayer:
         return _mosaic_tile(observations, model, luma)
     if not luma.prior.is_gaussian:
+        if thorough or model.registration.is_periodic:
+            luma = with_waves_quieted(luma)
         luma = with_reference_flux(model, with_flux_restored(luma))
     luma, fallback = with_fallback(observations, model, with_clipped_held(luma))
     if not observations.burst.colour:

@@ -14,7 +14,6 @@ import numpy as np
 from srcore.errors import InputError
 from srcore.estimates import Registration
 from srcore.geometry import Array, Box, project
-from srcore.inference.reconstruct.plane import Plane
 from srcore.jobs import Job, Progress, quietly
 from srcore.model.camera import Model
 from srcore.model.observations import Observations
@@ -25,7 +24,7 @@ _STAGE = "Looking for hot pixels"
 _PROBES = 8
 _MOST_FRAMES = 0.75
 _SPIKE = 5  # its height over the noise
-_LEAST_MOVEMENT = 0.9  # pixels
+LEAST_MOVEMENT = 0.9  # pixels
 _LARGEST_CLUSTER = 4
 _RING = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
 _STEPS = np.array([(0, 1), (1, 0), (0, -1), (-1, 0)])
@@ -39,10 +38,8 @@ _MOST_SPIKES = 500_000
 _MOST_ROWS = 500
 _NEARLY = 0.01  # of the range
 _LEAST_SIDE = 32
-_LARGEST_OVERLAY = 0.05
 _DARKER = 0.1
 _PILE = 20  # pixels
-_LARGEST_PATTERN = 400_000  # pixels
 
 
 def find_saturation(observations: Observations, model: Model) -> Job[Registration]:
@@ -100,7 +97,7 @@ def find_hot_pixels(observations: Observations, model: Model) -> Job[Registratio
     # A lens spills light. So a spot that surely does is real, such as a star behind a subject that moves.
     is_dry = spill < _NO_SPILL + _SURELY * error
     # A real speck stays on one pixel only as long as the frames do not move.
-    is_hot = _movement(known, known.some_used(_PROBES), points) > _LEAST_MOVEMENT
+    is_hot = movement(known, known.some_used(_PROBES), points) > LEAST_MOVEMENT
     is_clear = is_dry & (error < _SPILL / 2)
     if is_clear.sum() >= max(_POPULATION, _LEAST_DRY * len(points)) and np.median(spill[is_clear]) < _NO_SPILL / 2:
         is_hot |= is_clear
@@ -222,39 +219,8 @@ def _dark_rims(observations: Observations, model: Model) -> list[Array]:
     return rims
 
 
-def _movement(registration: Registration, frames: list[int], points: Array) -> Array:
+def movement(registration: Registration, frames: list[int], points: Array) -> Array:
     """The median distance between the places in the scene that each sensor point sees."""
     places = np.array([project(registration.frames[k].matrix, points) for k in frames])
     first, second = np.triu_indices(len(frames), 1)
     return np.median(np.linalg.norm(places[first] - places[second], axis=-1), axis=0)
-
-
-def fixed_pattern(observations: Observations, model: Model, planes: list[Plane]) -> Array | None:
-    """Each pixel's offset: its mean residual, shrunk by how far the means exceed what noise would give."""
-    registration = model.registration
-    shape = observations.burst.shape
-    frames = registration.some_used(_PROBES)
-    if (
-        shape[0] * shape[1] > _LARGEST_PATTERN
-        or _movement(registration, frames, np.array([registration.centre])) < _LEAST_MOVEMENT
-    ):
-        return None
-    overlay = registration.sensor.overlay
-    if overlay is not None and overlay.mean() > _LARGEST_OVERLAY:  # Then what stays put is a still background.
-        return None
-    total, weight, squares = np.zeros((3, *shape), np.float32)
-    for plane in planes:
-        blurred = plane.blurred()
-        for samples in plane.samples:
-            residual = np.nan_to_num(samples.value - blurred.predict(samples))
-            total[samples.box.slices] += samples.weight * residual
-            squares[samples.box.slices] += (samples.weight * residual) ** 2
-            weight[samples.box.slices] += samples.weight
-    known = weight > 0
-    if (old := registration.sensor.fixed_pattern) is not None:
-        total += weight * old
-    # Independent residuals would make the square of the sum equal to the sum of the squares.
-    excess = float(np.sum(total**2) / (np.sum(squares) + 1e-20)) - 1
-    if excess < 0.7 or not known.any():
-        return None
-    return np.divide(total, weight + weight[known].mean() / excess, dtype=np.float32)

@@ -13,8 +13,9 @@ from srcore.estimates import FrameEstimate, Registration
 from srcore.geometry import Array, Box
 from srcore.inference.reconstruct.luma import solve_luma
 from srcore.inference.reconstruct.plane import Plane, Window
-from srcore.inference.register import defects, gauss_newton
+from srcore.inference.register import gauss_newton
 from srcore.inference.register.patches import informative_boxes
+from srcore.inference.register.pattern import pattern_from_residuals
 from srcore.jobs import Iteration, Job, quietly
 from srcore.model.camera import Model
 from srcore.model.imaging import BlurredPicture, binned
@@ -148,7 +149,7 @@ def refine(observations: Observations, model: Model, refiner: Refiner, rounds: i
             sharing = float(np.clip(1 + CELLS[0] ** 2 * (small - large), 1, _MOST_SHARING))
         registration, distance = _moved(model, refiner.anchor, fits, done, rounds, sharing)
         if done > 0 and model.camera.outliers.expected:
-            pattern = defects.fixed_pattern(observations, model, refiner.planes)
+            pattern = pattern_from_residuals(observations, model, refiner.planes)
             registration = replace(registration, sensor=replace(registration.sensor, fixed_pattern=pattern))
         model = model.updated(registration)
         yield Iteration(STAGE, done + 1, rounds, registration)

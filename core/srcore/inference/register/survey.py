@@ -68,7 +68,8 @@ def is_patterned(observations: Observations, model: Model) -> bool:
     return _share_in_peaks(despiked(plane)) > _PATTERNED
 
 
-def _middle(plane: Array) -> Array:
+def middle_of(plane: Array) -> Array:
+    """As much as is needed for a spectrum."""
     rows, columns = (min(side, _SPECTRUM_SIDE) for side in plane.shape)
     return plane[(len(plane) - rows) // 2 :, (plane.shape[1] - columns) // 2 :][:rows, :columns]
 
@@ -82,7 +83,7 @@ def _spectrum(part: Array) -> tuple[Array, Array]:
 
 def _is_wavy(plane: Array) -> bool:
     """Whether it is a few smooth waves with no edges, whose softness would pass for blur."""
-    if min((part := _middle(plane)).shape) < _LEAST_FOR_A_SPECTRUM:
+    if min((part := middle_of(plane)).shape) < _LEAST_FOR_A_SPECTRUM:
         return False
     down, across = np.gradient(cv2.GaussianBlur(part, (0, 0), 1)[4:-4, 4:-4].astype(float))
     steepness = (down - down.mean()) ** 2 + (across - across.mean()) ** 2
@@ -97,7 +98,7 @@ def _is_wavy(plane: Array) -> bool:
 
 def _share_in_peaks(plane: Array) -> float:
     """Of the slopes' power, in the middle of the picture."""
-    if min((part := _middle(plane)).shape) < _LEAST_FOR_A_SPECTRUM:
+    if min((part := middle_of(plane)).shape) < _LEAST_FOR_A_SPECTRUM:
         return 0.0
     slopes = np.multiply(*_spectrum(part)) + 1e-30
     # Against the largest of the means along four lines, so that the ridge of a straight edge is no peak.
