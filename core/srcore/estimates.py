@@ -101,6 +101,11 @@ class IntensityScale:
     centre: float = 0.0
     span: float = 1.0
 
+    @property
+    def black(self) -> float:
+        """The scaled intensity of a recorded 0."""
+        return -self.centre / self.span
+
 
 @dataclass(frozen=True, eq=False)
 class Sensor:
@@ -291,6 +296,10 @@ class Registration:
     def noise_share(self) -> float:
         """The share of that variance that is the measured noise."""
         return (self.values.noise / self.sample_noise) ** 2
+
+    def noisiness(self, k: int) -> float:
+        """A frame's variance over the reference's. A longer exposure has less noise, but as much of that floor."""
+        return 1 + self.noise_share * (self.frames[k].gain ** -2 - 1)
 
     def trust_in(self, k: int) -> float:
         """A frame's weight. Residuals in patches are partly light and shade that changed since the reference."""

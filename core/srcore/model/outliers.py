@@ -67,8 +67,9 @@ class Outliers:
         noise = self.noise
         if seen.samples.frame == self.registration.reference:
             noise = replace(noise, edge_error=_REFERENCE_EDGE_ERROR * noise.edge_error)
-        variance = noise.variance(seen.predicted, self.edge_heights(seen))
-        return replace(seen.samples, weight=seen.weight * noise.sigma**2 / variance)
+        noisiness = self.registration.noisiness(seen.samples.frame)
+        variance = noise.variance(seen.predicted, self.edge_heights(seen), noisiness)
+        return replace(seen.samples, weight=seen.weight * (noisiness * noise.sigma**2) / variance)
 
     def against_reference(self, seen: Comparison) -> Array:
         """The enlarged reference is aliased, so only coarse differences count. One buried in noise is no judge."""
@@ -113,7 +114,7 @@ class Contaminated(Outliers):
     expected = True
 
     def _inliers(self, seen: Comparison, noise_share: float, tolerance: float) -> Array:
-        noisiness = noise_share / self.registration.frames[seen.samples.frame].gain ** 2
+        noisiness = noise_share * self.registration.noisiness(seen.samples.frame)
         variance = replace(self.noise, edge_error=tolerance).variance(seen.predicted, seen.contrast, noisiness)
         squared_z = seen.residual**2 / variance * (seen.weight > 0)
         return _noise.inlier_share(squared_z, cv2.GaussianBlur(np.minimum(squared_z, _LARGEST_POOLED), (5, 5), 0))

@@ -71,7 +71,8 @@ def frame_samples(
     if min(box.shape) < 2 * step:
         return None
     frame = model.registration.frames[k]
-    weight = np.full(box.shape, model.registration.trust_in(k) * frame.gain**2 / camera.noise.sigma**2, np.float32)
+    variance = model.registration.noisiness(k) * camera.noise.sigma**2
+    weight = np.full(box.shape, model.registration.trust_in(k) / variance, np.float32)
     if (valid := valid_pixels(observations, camera, k, box)) is not None:
         weight *= valid
     if frame.gain > _BRIGHTER:  # One clipped colour darkens a pixel, which darker frames show in full.

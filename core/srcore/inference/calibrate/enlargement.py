@@ -7,6 +7,7 @@ leaves the sensor's samples as the only places from which the rest can be made a
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -15,14 +16,13 @@ from scipy import fft
 from srcore.errors import InputError
 from srcore.estimates import Registration
 from srcore.geometry import Array, Box
-from srcore.inference.register.survey import is_patterned
 from srcore.jobs import Job
 from srcore.model import colour
 from srcore.model.camera import Model
 from srcore.model.observations import Observations
 from srcore.parallel import in_background
 
-_FRAMES = 5
+_FRAMES = 6
 _LONGEST, _ROWS = 2048, 128  # pixels along and across the lines that are looked at
 _SHORTEST = 48
 _FACTORS = (1.2, 6.0)
@@ -39,7 +39,7 @@ def learn_enlargement(observations: Observations, model: Model) -> Job[Registrat
     if given == 1 or model.metadata.bayer or min(observations.whole.shape) < _SHORTEST:
         return known
     found = yield from in_background("Looking for enlargement", lambda: _lattice(observations, model, given))
-    if not found or (not given and is_patterned(observations, model)):
+    if not found:
         return known
     factor, origin = found
     return replace(known, processing=replace(known.processing, enlargement=factor, origin=origin))
@@ -59,7 +59,7 @@ def _lattice(observations: Observations, model: Model, given: float | None) -> t
 
 
 def _lines(observations: Observations, model: Model, axis: int) -> Array:
-    """Rows or columns, from the frame's edge on, through the middle of the region in a few frames."""
+    """Rows or columns of the changes between a few frames, from the edge on, through the middle of the region."""
     x, y = (max(round(middle) - _ROWS // 2, 0) for middle in observations.region.centre)
     box = (Box(0, y, _LONGEST, _ROWS) if axis else Box(x, 0, _ROWS, _LONGEST)) & observations.whole
     planes = []
@@ -68,7 +68,9 @@ def _lines(observations: Observations, model: Model, axis: int) -> Array:
             planes.append(colour.brightness(observations.burst.read(k).pixels[box.slices], model.metadata))
         except InputError:  # Alignment will say so.
             continue
-    return np.vstack([plane if axis else plane.T for plane in planes])
+    # A weave that stands still passes for a lattice. It cancels between frames, and a scaler's traces do not.
+    changes = [second - first for first, second in pairwise(planes)] or planes
+    return np.vstack([change if axis else change.T for change in changes])
 
 
 def _periods(lines: Array) -> list[float]:
@@ -100,7 +102,7 @@ def _phase(lines: Array, factor: float) -> tuple[float, float]:
         flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
         coarse = cv2.warpAffine(lines, spacing, (int(length / factor) + 1, count), None, flags, cv2.BORDER_REPLICATE)
         again = cv2.warpAffine(coarse, spacing, (length, count), None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
-        errors.append([part.mean() + 1e-20 for part in np.array_split((again - lines)[:, 12:-12] ** 2, _FRAMES)])
+        errors.append([part.mean() + 1e-20 for part in np.array_split((again - lines)[:, 12:-12] ** 2, _FRAMES - 1)])
     # A scene's own period moves with the scene, so the same origin must suit every frame.
     ratios = (np.array(errors) / np.max(errors, 0)).max(1)
     return float(ratios.min()), float(origins[ratios.argmin()])

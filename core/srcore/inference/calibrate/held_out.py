@@ -141,8 +141,8 @@ def _tested(
     kept = window.holds(samples) & (seen.weight > 0) & (samples.value < samples.clipping_level)
     if not kept.any():
         return NO_PREDICTION
-    gain = model.registration.frames[samples.frame].gain
-    variance = model.camera.noise.variance(seen.predicted, model.camera.outliers.edge_heights(seen), 1 / gain**2)[kept]
+    noisiness = model.registration.noisiness(samples.frame)
+    variance = model.camera.noise.variance(seen.predicted, model.camera.outliers.edge_heights(seen), noisiness)[kept]
     residual = seen.residual[kept]
     interpolated = (samples.value - samples.gather(plain.coefficients(samples.psf.scaled(0))))[kept]
     largest = _LARGEST_Z**2 * variance + (_EDGE_TOLERANCE * seen.contrast[kept]) ** 2

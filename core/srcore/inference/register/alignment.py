@@ -20,6 +20,7 @@ from srcore.parallel import in_background, in_parallel
 _CONVINCING, _LEAST_SCORE = 0.75, 0.45
 _BY_CHANCE = 0.1
 _CERTAIN = 0.7
+_AS_USUAL = 0.85  # of the neighbour's score: lines of print match nearly so well in a wrong place
 _AS_GOOD = 0.95  # the share of a score with which a smaller motion wins
 _REPEAT_CHANGE = 0.15  # of the usual change between frames
 _REPEAT_NOISE = 0.25  # of the noise
@@ -110,18 +111,22 @@ def _find(tracker: Tracker, levels: list[Array], neighbour: Match) -> Match:
     """The smallest motion that fits: near the neighbour or the reference if possible, and else anywhere."""
 
     def starts() -> Iterator[FrameEstimate]:
+        yield exposed
         yield FrameEstimate()
-        yield tracker.roughly_exposed(levels, neighbour.frame)
-        yield from tracker.guesses(levels, neighbour.frame, range(1))
-        yield from tracker.guesses(levels, replace(neighbour.frame, gain=1.0, offset=0.0), range(-176, 180, 8))
+        yield from tracker.guesses(levels, exposed, range(1))
+        if best.score < min(_CONVINCING * neighbour.score, _CERTAIN):
+            yield from tracker.guesses(levels, exposed, range(-176, 180, 8))
 
-    best = tracker.follow(levels, neighbour.frame)
-    if best.score < _CERTAIN or tracker.is_periodic:
-        for start in (replace(neighbour.frame, gain=1.0, offset=0.0), FrameEstimate())[: 1 + tracker.is_periodic]:
+    exposed = tracker.roughly_exposed(levels, neighbour.frame)
+    if not tracker.is_bracketed(exposed):
+        exposed = replace(exposed, gain=1.0, offset=0.0)
+    best = tracker.follow(levels, exposed if tracker.is_bracketed(neighbour.frame) else neighbour.frame)
+    enough = _AS_USUAL * neighbour.score
+    if best.score < max(_CERTAIN, enough) or tracker.is_periodic:
+        for start in (exposed, replace(exposed, matrix=np.eye(3)))[: 1 + tracker.is_periodic]:
             near = tracker.nearest(levels, start)
             if near.score > max(_AS_GOOD * best.score, _LEAST_SCORE):
                 best = near
-    enough = min(_CONVINCING * neighbour.score, _CERTAIN)
     if best.score < enough:
         for start in starts():
             # Among so many tries, something matches a little by chance.

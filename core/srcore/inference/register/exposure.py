@@ -18,7 +18,9 @@ _MOST_PIXELS = 64 * 64
 _SMOOTHING = 1.5  # pixels of the level
 _SIGNIFICANT = 3.0  # standard errors
 _ROUNDS = 3
-_QUANTILES = (0.1, 0.45)  # low enough to be unclipped in a frame two stops brighter
+_QUANTILE = 0.25  # low enough to be unclipped in a frame two stops brighter
+_BRACKET = math.log(1.3)
+_PEDESTAL = 0.02  # of the middle of the range
 
 
 def level_for_exposure(levels: list[Array], area: int) -> int:
@@ -26,18 +28,26 @@ def level_for_exposure(levels: list[Array], area: int) -> int:
     return min(max(math.ceil(math.log(area / _MOST_PIXELS, 4)), 0), len(levels) - 1)
 
 
-def with_rough_exposure(frame: FrameEstimate, level: Array, reference: Array) -> FrameEstimate:
-    """From the two histograms, before anything is aligned. Missing pixels count as bright: most are clipped."""
-    (low, high), (dark, light) = (
-        np.quantile(np.nan_to_num(plane, nan=1e6), _QUANTILES) for plane in (level, reference)
-    )
-    if not (0 < high - low < 1e3 and 0 < light - dark < 1e3):
+def with_rough_exposure(frame: FrameEstimate, level: Array, reference: Array, black: float) -> FrameEstimate:
+    """A pure gain, from the histograms before anything is aligned. Missing pixels count as bright: most are clipped.
+
+    `black` is the scaled intensity of no light.
+    """
+    own, usual = (np.quantile(np.nan_to_num(plane, nan=1e6), _QUANTILE) - black for plane in (level, reference))
+    if not (0 < own < 1e3 and 0 < usual < 1e3):
         return frame
-    gain = float((high - low) / (light - dark))
-    return replace(frame, gain=gain, offset=float(low - gain * dark))
+    gain = float(own / usual)
+    return replace(frame, gain=gain, offset=black * (1 - gain))
 
 
-def with_exposure(frame: FrameEstimate, level: Array, reference: Array, to_level: Array) -> FrameEstimate:
+def is_bracketed(frame: FrameEstimate, black: float) -> bool:
+    """Whether it was exposed for much longer or shorter than the reference, and differs in nothing else."""
+    return abs(math.log(frame.gain)) > _BRACKET and abs(frame.offset - black * (1 - frame.gain)) < _PEDESTAL * abs(
+        black
+    )
+
+
+def with_exposure(frame: FrameEstimate, level: Array, reference: Array, to_level: Array, black: float) -> FrameEstimate:
     """`reference` is a part of the reference's level, and `to_level` takes its pixels to those of the frame's."""
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     moved = cv2.warpPerspective(level, to_level, reference.shape[::-1], None, flags, cv2.BORDER_CONSTANT, (math.nan,))
@@ -49,7 +59,11 @@ def with_exposure(frame: FrameEstimate, level: Array, reference: Array, to_level
         cv2.GaussianBlur(np.where(seen, plane, np.float32(0)), (0, 0), _SMOOTHING)[seen] / share
         for plane in (reference, moved)
     )
-    gain = min((1.0, frame.gain), key=lambda gain: np.mean(np.abs(y - gain * x - np.median(y - gain * x))))
+    # A gain is kept only as far as it differs from the likelier of these: none, or a change of exposure.
+    pure = float((np.median(y) - black) / (np.median(x) - black)) if min(np.median(x), np.median(y)) > black else 1.0
+    is_exposure = abs(math.log(pure)) > _BRACKET and abs(math.log(frame.gain / pure)) < abs(math.log(frame.gain))
+    usual = pure if is_exposure else 1.0
+    gain = min((usual, frame.gain), key=lambda gain: np.mean(np.abs(y - gain * x - np.median(y - gain * x))))
     offset = 0.0
     for _ in range(_ROUNDS):
         residual = y - gain * x - offset
@@ -64,6 +78,6 @@ def with_exposure(frame: FrameEstimate, level: Array, reference: Array, to_level
         # Each place's own error counts, since a few stars may carry the whole fit.
         spread = np.linalg.norm(weight * dx * (dy - gain * dx)) * math.sqrt(4 * math.pi) * _SMOOTHING
         error = spread / (abs(xy) * weight.sum())
-        gain **= max(1 - (_SIGNIFICANT * error / (math.log(gain) or 1)) ** 2, 0)
+        gain = usual * (gain / usual) ** max(1 - (_SIGNIFICANT * error / (math.log(gain / usual) or 1)) ** 2, 0)
         offset = float(np.average(y - gain * x, weights=weight))
     return replace(frame, gain=gain, offset=offset)

@@ -225,6 +225,10 @@ def _fixed_pixels(probes: _Probes, known: Registration, suspected: Array | None)
     grown = cv2.morphologyEx((fixed | misfit & beside).view(np.uint8), cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
     labels = cv2.connectedComponents(grown)[1].astype(int)
     fixed |= cv2.dilate(np.isin(labels, labels[fixed]).view(np.uint8) & ~fixed, _NEIGHBOURS) > 0
+    # Near the rim, too few frames overlap to vote. Edges that stay exactly where they are need none.
+    at_rest = (_typical(standing) < 3 * probes.noise**2 + _EXACTLY**2 * slope) & (slope > (_EDGE * probes.noise) ** 2)
+    labels = cv2.connectedComponents((fixed | at_rest).view(np.uint8))[1].astype(int)
+    fixed |= cv2.dilate((np.isin(labels, labels[fixed]) & ~fixed).view(np.uint8), _NEIGHBOURS) > 0
     return fixed | _surroundings(fixed, follows, np.array(differences))
 
 

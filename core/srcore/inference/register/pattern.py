@@ -99,8 +99,7 @@ def _column_offsets(mean: Array, noise: float) -> Array:
     """Zeros, unless nearly every column has its own, from one end of the frame to the other."""
     steps = np.diff(mean, axis=1)
     typical = np.median(steps, 0)
-    spread = _TALLEST * np.median(np.abs(steps - typical))
-    steps = steps.clip(typical - spread, typical + spread)
+    steps = np.where(np.abs(steps - typical) > _TALLEST * np.median(np.abs(steps - typical)), typical, steps)
     parts = (*np.array_split(steps, 2), steps)
     top, bottom, whole = (np.append(0, np.average(part, 0, np.hanning(len(part))).cumsum()) for part in parts)
     taper = np.hanning(len(whole))
@@ -146,4 +145,6 @@ def pattern_from_residuals(observations: Observations, model: Model, planes: lis
     if excess < _LEAST_EXCESS or not seen.any():
         return None
     pattern = np.divide(total, weight + weight[seen].mean() / excess, dtype=np.float32)
+    if pattern[seen].var() > _STRONGEST * known.values.noise**2:  # A still background, and no sensor.
+        return old
     return pattern if old is None else np.where(seen, pattern, old)

@@ -14,6 +14,7 @@ from srcore.geometry import Array, Box
 from srcore.inference.reconstruct.luma import solve_luma
 from srcore.inference.reconstruct.plane import Plane, Window
 from srcore.inference.register import gauss_newton
+from srcore.inference.register.exposure import is_bracketed
 from srcore.inference.register.patches import informative_boxes
 from srcore.inference.register.pattern import pattern_from_residuals
 from srcore.jobs import Iteration, Job, quietly
@@ -98,11 +99,14 @@ class Refiner:
             if samples := frame_samples(observations, model, k, window.grid):
                 slopes = blurred.predict_slopes(samples)
                 seen = Comparison.of(samples, slopes[0])
-                weight = outliers.weighted(seen).weight * outliers.against_picture(seen) * window.holds(samples)
+                weight = outliers.weighted(seen).weight * outliers.against_picture(seen, False) * window.holds(samples)
                 sums += self.anchor.equations(window.grid, samples.x, samples.y, slopes, seen.residual, weight)
         # Whatever fine detail the picture lacks would bias the gain, so it stays if the large shapes saw no change.
         changes = {n: abs(math.log(model.registration.frames[n].gain)) > _UNCHANGED for n in (*self.frames, k)}
         is_steady = not changes[k] and sum(changes.values()) <= _FEW * len(changes)
+        is_steady |= any(
+            is_bracketed(model.registration.frames[n], model.registration.intensity.black) for n in changes
+        )
         if is_steady or model.registration.is_buried or model.camera.noise.edge_error > _MISFIT:
             gauss_newton.hold_gain(sums)
         return sums

@@ -43,22 +43,23 @@ def pyramid(observations: Observations, model: Model, k: int) -> list[Array]:
         plane = np.where(valid, plane, despiked(plane))
     levels = _halved(plane, count)
     checkpoint()
-    if (
-        _clipped_share(observations, model, k)
-        > _clipped_share(observations, model, model.registration.reference) + _MORE_CLIPPED
-    ):
-        unclipped = ~clipped_pixels(observations, model.camera, k, observations.whole)
-        valid = unclipped if valid is None else valid & unclipped
+    if _is_brighter(observations, model, k):
+        clipped = clipped_pixels(observations, model.camera, k, observations.whole)
+        valid = ~clipped if valid is None else valid & ~clipped
     if valid is not None:
         for level, share in zip(levels, _halved(valid.astype(np.float32), count), strict=True):
             level[share < _LEAST_VALID] = np.nan
     return levels
 
 
-def _clipped_share(observations: Observations, model: Model, k: int) -> float:
-    pixels = observations.burst.read(k).pixels
-    stride = len(pixels) // 64 + 1
-    return float(np.mean(pixels[::stride, ::stride] >= model.camera.tone.full))
+def _is_brighter(observations: Observations, model: Model, k: int) -> bool:
+    """Whether far more of the frame is clipped than of the reference."""
+    stride = observations.whole.height // 128 + 1
+    own, usual = (
+        np.mean(observations.burst.read(n).pixels[::stride, ::stride] >= model.camera.tone.full)
+        for n in (k, model.registration.reference)
+    )
+    return bool(own > min(usual + _MORE_CLIPPED, 3 * usual))
 
 
 def _halved(plane: Array, count: int) -> list[Array]:
@@ -136,6 +137,7 @@ class Tracker:
         self.region = observations.region
         self.anchor = gauss_newton.Anchor.of(observations.region)
         self.noise = model.registration.values.noise
+        self._black = model.registration.intensity.black
         self.levels = pyramid(observations, model, model.registration.reference)
         self.landmarks = [Landmarks.of(level, n, self.region) for n, level in enumerate(self.levels)]
         self.extent = self.landmarks[0].extent
@@ -176,9 +178,13 @@ class Tracker:
         )
 
     def roughly_exposed(self, levels: list[Array], frame: FrameEstimate) -> FrameEstimate:
-        """With the gain and offset that the histograms suggest."""
-        depth = exposure.level_for_exposure(levels, self.levels[0].size)
-        return exposure.with_rough_exposure(frame, levels[depth], self.levels[depth])
+        """With the gain that the histograms suggest."""
+        sparse = (slice(None, None, max(len(levels[0]) // _JUDGING_SIDE, 1)),) * 2
+        return exposure.with_rough_exposure(frame, levels[0][sparse], self.levels[0][sparse], self._black)
+
+    def is_bracketed(self, frame: FrameEstimate) -> bool:
+        """Whether its exposure is far from the reference's."""
+        return exposure.is_bracketed(frame, self._black)
 
     def exposed(self, levels: list[Array], frame: FrameEstimate) -> FrameEstimate:
         """With the gain and offset of the region's large shapes."""
@@ -186,7 +192,7 @@ class Tracker:
         shrink = self.landmarks[depth].grid.matrix
         box = Box.around(project(shrink, self.region.corners)) & Box.of(levels[depth].shape)
         to_level = shrink @ np.linalg.inv(shrink @ frame.matrix) @ translation(box.x, box.y)
-        return exposure.with_exposure(frame, levels[depth], self.levels[depth][box.slices], to_level)
+        return exposure.with_exposure(frame, levels[depth], self.levels[depth][box.slices], to_level, self._black)
 
     def _equations(self, marks: Landmarks, level: Array, frame: FrameEstimate) -> Array:
         residual = marks.residuals(level, frame)
