@@ -16,6 +16,7 @@ from scipy import fft
 from srcore.errors import InputError
 from srcore.estimates import Registration
 from srcore.geometry import Array, Box
+from srcore.inference.register.texture import is_patterned
 from srcore.jobs import Job
 from srcore.model import colour
 from srcore.model.camera import Model
@@ -39,7 +40,7 @@ def learn_enlargement(observations: Observations, model: Model) -> Job[Registrat
     if given == 1 or model.metadata.bayer or min(observations.whole.shape) < _SHORTEST:
         return known
     found = yield from in_background("Looking for enlargement", lambda: _lattice(observations, model, given))
-    if not found:
+    if not found or (not given and is_patterned(observations, model)):
         return known
     factor, origin = found
     return replace(known, processing=replace(known.processing, enlargement=factor, origin=origin))

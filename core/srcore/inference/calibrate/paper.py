@@ -16,7 +16,8 @@ from srcore.inference.calibrate.evidence import LENGTH, VARIANCE
 from srcore.inference.calibrate.learning import EXACT, FreeParameters, learn, unfixed
 from srcore.inference.register.alignment import require_two
 from srcore.inference.register.patches import place_patches, weakest_contrast
-from srcore.inference.register.survey import noise_of, without_unreadable
+from srcore.inference.register.survey import without_unreadable
+from srcore.inference.register.texture import noise_of
 from srcore.interpret import problem_of
 from srcore.jobs import Job, Progress, quietly
 from srcore.model.camera import Model

@@ -13,7 +13,7 @@ from srcore.estimates import Registration
 from srcore.geometry import Array, Box
 from srcore.inference.calibrate.edges import edge_profiles, overshoots
 from srcore.inference.calibrate.grain import NoiseSpectrum
-from srcore.inference.register.survey import is_patterned
+from srcore.inference.register.texture import is_patterned
 from srcore.jobs import Job, quietly
 from srcore.model import colour
 from srcore.model.camera import Model

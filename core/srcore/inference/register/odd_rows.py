@@ -18,7 +18,7 @@ from srcore.model.camera import Model
 from srcore.model.motion import decombed
 from srcore.model.observations import Observations
 from srcore.model.outliers import Comparison
-from srcore.model.sampling import brightness, frame_samples
+from srcore.model.sampling import brightness, frame_samples, valid_pixels
 from srcore.parallel import gathered
 
 STAGE = "Comparing odd and even rows"
@@ -39,9 +39,13 @@ def find_odd_rows(observations: Observations, model: Model) -> Job[Registration]
     x, y = (round(middle) - _SIDE // 2 for middle in observations.region.centre)
     box = Box(x, y, _SIDE, _SIDE) & observations.region
 
+    valid = valid_pixels(observations, model.camera, known.reference, box)
+    # The edge of a dark rim or a bar is sharper than any scene, and all on one row.
+    clear = np.ones(box.shape, np.uint8) if valid is None else cv2.erode(valid.view(np.uint8), np.ones((5, 5)))
+
     def measure(k: int, smoothing: tuple[float, ...]) -> tuple[Array, Array]:
         try:
-            return _offset(brightness(observations, model.camera, k, box), box, smoothing)
+            return _offset(brightness(observations, model.camera, k, box), clear, box, smoothing)
         except InputError:  # Alignment will say so.
             return np.zeros(2), np.eye(2) * 1e-9
 
@@ -58,7 +62,7 @@ def find_odd_rows(observations: Observations, model: Model) -> Job[Registration]
     )
 
 
-def _offset(plane: Array, box: Box, smoothing: tuple[float, ...]) -> tuple[Array, Array]:
+def _offset(plane: Array, clear: Array, box: Box, smoothing: tuple[float, ...]) -> tuple[Array, Array]:
     """(dx, dy) and its 2x2 precision."""
     offset = np.zeros(2)
     sign = np.where((np.arange(1, box.height - 1) + box.y) % 2, np.float32(1), np.float32(-1))[:, None]
@@ -67,6 +71,7 @@ def _offset(plane: Array, box: Box, smoothing: tuple[float, ...]) -> tuple[Array
         comb = (sign * (rows[1:-1] - (rows[:-2] + rows[2:]) / 2)).ravel()
         mean = cv2.GaussianBlur(rows, (1, 3), 0)
         slopes = np.array([cv2.Sobel(mean, -1, d, 1 - d, ksize=1, scale=0.5)[1:-1].ravel() for d in (1, 0)])
+        slopes *= clear[1:-1].ravel()
         normal = slopes @ slopes.T + 1e-9 * np.eye(2)
         step = np.linalg.solve(normal + 0.01 * normal.trace() * np.eye(2), slopes @ comb)
         offset += step.clip(-2 * sigma, 2 * sigma)

@@ -12,7 +12,7 @@ from srcore.burst import Burst
 from srcore.errors import InputError
 from srcore.estimates import Registration
 from srcore.geometry import Array, Box
-from srcore.inference.register.survey import despiked, noise_of
+from srcore.inference.register.texture import despiked, noise_of
 from srcore.jobs import Job
 from srcore.model import colour
 from srcore.model.camera import Model

@@ -20,7 +20,7 @@ from srcore.geometry import Array
 from srcore.inference.reconstruct.plane import Plane
 from srcore.inference.reconstruct.waves import noise_in
 from srcore.inference.register.defects import LEAST_MOVEMENT, movement
-from srcore.inference.register.survey import middle_of, noise_of
+from srcore.inference.register.texture import middle_of, noise_of, repeats
 from srcore.jobs import Job
 from srcore.model.camera import Model
 from srcore.model.observations import Observations
@@ -40,6 +40,7 @@ _ALIKE = 8.0  # the power of the stripes, over that of their difference between 
 _OWN_PEAK = 5.0  # a frequency with this many times the pattern's power is the scene's
 _LARGEST_OVERLAY = 0.05
 _LEAST_EXCESS = 0.7
+_OVERDONE, _SURELY = 0.05, 5.0  # a share of the pattern, and standard errors
 
 
 def find_pattern(observations: Observations, model: Model) -> Job[Registration]:
@@ -123,12 +124,13 @@ def pattern_from_residuals(observations: Observations, model: Model, planes: lis
     known = model.registration
     old = known.sensor.fixed_pattern
     overlay = known.sensor.overlay
-    if (
-        observations.whole.area > _MOST_PIXELS
-        or movement(known, known.some_used(_PROBES), np.array([known.centre])) < LEAST_MOVEMENT
-        or (overlay is not None and overlay.mean() > _LARGEST_OVERLAY)  # Then what stays put is a still background.
-    ):
-        return old
+    can_tell = (
+        observations.whole.area <= _MOST_PIXELS
+        and movement(known, known.some_used(_PROBES), np.array([known.centre])) >= LEAST_MOVEMENT
+        and (overlay is None or overlay.mean() <= _LARGEST_OVERLAY)  # Else what stays put is a still background.
+    )
+    if old is None and not can_tell:
+        return None
     total, weight, squares = np.zeros((3, *model.frame_shape), np.float32)
     for plane in planes:
         blurred = plane.blurred()
@@ -139,12 +141,19 @@ def pattern_from_residuals(observations: Observations, model: Model, planes: lis
             weight[samples.box.slices] += samples.weight
     seen = weight > 0
     if old is not None:
+        # Aliased detail is white too. Taking that off leaves its negative in the residuals.
+        power = float(np.sum(weight * old**2))
+        if np.sum(total * old) < -max(_OVERDONE * power, _SURELY * math.sqrt(power)):
+            return None
+        if not can_tell:
+            return old
         total += weight * old
     # Independent residuals would make the square of the sum equal to the sum of the squares.
     excess = float(np.sum(total**2) / (np.sum(squares) + 1e-20)) - 1
     if excess < _LEAST_EXCESS or not seen.any():
         return None
     pattern = np.divide(total, weight + weight[seen].mean() / excess, dtype=np.float32)
-    if pattern[seen].var() > _STRONGEST * known.values.noise**2:  # A still background, and no sensor.
+    # A still background, and no sensor.
+    if pattern[seen].var() > _STRONGEST * known.values.noise**2 or repeats(pattern):
         return old
     return pattern if old is None else np.where(seen, pattern, old)

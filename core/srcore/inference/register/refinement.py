@@ -99,7 +99,8 @@ class Refiner:
             if samples := frame_samples(observations, model, k, window.grid):
                 slopes = blurred.predict_slopes(samples)
                 seen = Comparison.of(samples, slopes[0])
-                weight = outliers.weighted(seen).weight * outliers.against_picture(seen, False) * window.holds(samples)
+                share = outliers.against_picture(seen, spare_reference=model.registration.is_grainy)
+                weight = outliers.weighted(seen).weight * share * window.holds(samples)
                 sums += self.anchor.equations(window.grid, samples.x, samples.y, slopes, seen.residual, weight)
         # Whatever fine detail the picture lacks would bias the gain, so it stays if the large shapes saw no change.
         changes = {n: abs(math.log(model.registration.frames[n].gain)) > _UNCHANGED for n in (*self.frames, k)}

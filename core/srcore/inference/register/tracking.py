@@ -11,7 +11,7 @@ import numpy as np
 from srcore.estimates import FrameEstimate
 from srcore.geometry import Array, Box, Grid, project, translation
 from srcore.inference.register import exposure, gauss_newton
-from srcore.inference.register.survey import despiked
+from srcore.inference.register.texture import despiked
 from srcore.model import _imaging
 from srcore.model.camera import Model
 from srcore.model.observations import Observations
