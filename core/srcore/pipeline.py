@@ -36,6 +36,7 @@ from srcore.inference.register.overlay import find_overlay, find_still_edges
 from srcore.inference.register.patches import place_patches
 from srcore.inference.register.pattern import find_pattern
 from srcore.inference.register.survey import resumed, survey
+from srcore.inference.register.texture import find_periodic
 from srcore.interpret import observations_of, problem_of
 from srcore.jobs import Iteration, Job, Progress
 from srcore.model.camera import Model
@@ -85,6 +86,7 @@ def _stages(settings: Settings, fresh: bool) -> list[tuple[Stage, bool]]:
         (defects.find_saturation, fresh and not paper),
         (defects.find_spikes, fresh and not paper),
         (find_still_edges, fresh and not paper),
+        (find_periodic, fresh and not paper),
         (find_odd_rows, fresh and not paper),
         (align, fresh and not paper),
         (defects.find_hot_pixels, fresh and not paper),

@@ -27,6 +27,7 @@ _FINEST_ZOOM = 4  # no scene gets sharper beyond it
 _ONE_PLACE = 1500  # pixels: a region of this size shows one thing, whose softness is its own
 _PER_EDGE_ERROR = 3.0  # what misplaces edges also blurs them, so this and the next two are biases as well
 _SHARED_NOISE = 0.1
+_STILL_DOUBT = 0.12
 _PERIODIC_DOUBT = 0.3
 _SHARPEST = 0.16  # pixels: a bare pixel of which only a third is sensitive
 _BARE_PIXEL = 0.32
@@ -51,6 +52,7 @@ def camera_width(known: Registration, area: int, square_lead: float) -> Registra
     misfit += (
         _PER_REDNESS * math.log(known.sensor.redness) * float(np.clip((seen - _SOFT[0]) / (_SOFT[1] - _SOFT[0]), 0, 1))
     )
+    misfit = math.hypot(misfit, _STILL_DOUBT * _stillness(known))
     doubt = math.hypot(
         scene * math.sqrt(1 + _ONE_PLACE / area), misfit, known.errors.psf_width / (known.values.psf_width + 1e-9)
     )
@@ -76,7 +78,7 @@ def no_sharper_than_pixels(observations: Observations, model: Model) -> Registra
     """
     known = model.registration
     is_misleading = known.sensor.correlation > 0 or _is_star_field(observations, model)
-    doubt = 1.0 if is_misleading else float(np.clip(2 * known.bunching().mean() - 0.6, 0, 1))
+    doubt = 1.0 if is_misleading else _stillness(known)
     least = _SHARPEST + doubt * (_BARE_PIXEL - _SHARPEST)
     if doubt and known.core_sigma < _SOFT[0] and "psf_shape" not in model.assumptions.fixed:
         known = replace(known, psf_shape="box")
@@ -85,6 +87,11 @@ def no_sharper_than_pixels(observations: Observations, model: Model) -> Registra
     width = least * math.sqrt(2) * known.zoom
     error = math.hypot(known.errors.psf_width, width - known.values.psf_width)
     return replace(known, values=replace(known.values, psf_width=width), errors=replace(known.errors, psf_width=error))
+
+
+def _stillness(known: Registration) -> float:
+    """1 if all frames sample the same places, so that no aliasing tells the camera's blur from the scene's."""
+    return float(np.clip(2 * known.bunching().mean() - 0.6, 0, 1))
 
 
 def _is_star_field(observations: Observations, model: Model) -> bool:

@@ -134,7 +134,10 @@ def _find(tracker: Tracker, levels: list[Array], neighbour: Match) -> Match:
                 best = match
             if best.score >= enough:
                 break
-    return replace(best, frame=tracker.exposed(levels, best.frame)) if best.score else best
+    if not best.score:
+        return best
+    best = replace(best, frame=tracker.exposed(levels, best.frame))
+    return tracker.at_rest(levels, best)
 
 
 def _fingerprint(observations: Observations, k: int) -> int:

@@ -34,6 +34,7 @@ _SURELY = 4.0  # standard errors
 _LEAST_DRY = 0.25  # share of the spikes
 _POPULATION = 4  # spikes, whose median spill then says what they are
 _NO_SPILL, _SPILL = 0.03, 0.06
+_SURELY_DRY = 0.12  # once the sensor is known to have hot pixels
 _MOST_SPIKES = 500_000
 _MOST_ROWS = 500
 _NEARLY = 0.01  # of the range
@@ -89,7 +90,8 @@ def find_hot_pixels(observations: Observations, model: Model) -> Job[Registratio
 
     lone, bright = yield from _persistent(observations, model, _MOST_FRAMES, outstanding)
     # The strokes of a clock stand out too, but in larger numbers.
-    bright &= cv2.boxFilter(bright.view(np.uint8), -1, (7, 7), normalize=False) <= _LARGEST_CLUSTER
+    crowd = cv2.boxFilter(bright.view(np.uint8), -1, (7, 7), normalize=False)
+    bright &= crowd <= _LARGEST_CLUSTER
     spikes, clusters = (np.argwhere(mask)[:_MOST_SPIKES, ::-1] for mask in (lone, bright & ~lone))
     clusters = clusters[_unforeseen(observations, model, clusters) > height]
     points = np.vstack([spikes, clusters])
@@ -98,9 +100,10 @@ def find_hot_pixels(observations: Observations, model: Model) -> Job[Registratio
     is_dry = spill < _NO_SPILL + _SURELY * error
     # A real speck stays on one pixel only as long as the frames do not move.
     is_hot = movement(known, known.some_used(_PROBES), points) > LEAST_MOVEMENT
-    is_clear = is_dry & (error < _SPILL / 2)
-    if is_clear.sum() >= max(_POPULATION, _LEAST_DRY * len(points)) and np.median(spill[is_clear]) < _NO_SPILL / 2:
-        is_hot |= is_clear
+    is_alone = crowd[points[:, 1], points[:, 0]] <= _LARGEST_CLUSTER
+    is_clear = is_dry & is_alone & (error < _SPILL / 2)
+    if is_clear.sum() >= max(_POPULATION, _LEAST_DRY * is_alone.sum()) and np.median(spill[is_clear]) < _NO_SPILL / 2:
+        is_hot |= spill + 2 * error < _SURELY_DRY
     return _with_hot_pixels(known, [points[is_hot & is_dry]])
 
 

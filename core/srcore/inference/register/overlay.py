@@ -13,8 +13,9 @@ import cv2
 import numpy as np
 
 from srcore.errors import InputError
-from srcore.estimates import Registration
+from srcore.estimates import FrameEstimate, Registration
 from srcore.geometry import Array, Box, magnification, translation
+from srcore.inference.register.exposure import is_bracketed, with_rough_exposure
 from srcore.jobs import Job, quietly
 from srcore.model.camera import Model
 from srcore.model.imaging import binned
@@ -76,6 +77,17 @@ class _Probes:
         frames = self._model.registration.some_used(_PROBES)
         found = yield from quietly(gathered(STAGE, plane, frames))
         self.planes = {k: each for k, each in zip(frames, found, strict=True) if each is not None}
+
+    def standing(self, k: int) -> Array:
+        """A frame minus the reference, as they lie. A still background follows a bracket, and a clock does not."""
+        known = self._model.registration
+        plane, reference = self.planes[k], self.planes[known.reference]
+        rough = with_rough_exposure(FrameEstimate(), plane[::3, ::3], reference[::3, ::3], known.intensity.black)
+        if not is_bracketed(rough, known.intensity.black):
+            return plane - reference
+        frame = known.frames[k] if known.frames[k].gain != 1 else rough
+        raw, exposed = plane - reference, (plane - frame.offset) / frame.gain - reference
+        return np.where(_power(raw) < _power(exposed), raw, exposed)
 
     def bars(self) -> Array:
         """Dark, even bands along the frame's sides, which end on the same line in every frame."""
@@ -149,11 +161,12 @@ def find_still_edges(observations: Observations, model: Model) -> Job[Registrati
 
 
 def _still_edges(probes: _Probes) -> Array:
-    reference, *others = (cv2.GaussianBlur(plane, (3, 3), 0) for plane in probes.planes.values())
+    first, *others = probes.planes
+    reference = cv2.GaussianBlur(probes.planes[first], (3, 3), 0)
     if len(others) < 2 or min(reference.shape) < 8:
         return np.zeros(reference.shape, bool)
     slope = _slope_power(reference)
-    change = _typical([_power(other - reference) for other in others]) - probes.noise**2 / 2
+    change = _typical([_power(cv2.GaussianBlur(probes.standing(k), (3, 3), 0)) for k in others]) - probes.noise**2 / 2
     edges = slope > (_EDGE * probes.noise / 2) ** 2
     still = edges & (change < _STILL**2 * slope)
     moving = edges & (change > _MOVING**2 * slope)
@@ -188,7 +201,7 @@ def _fixed_pixels(probes: _Probes, known: Registration, suspected: Array | None)
             moved = cv2.warpPerspective(
                 plane, back, plane.shape[::-1], None, cv2.INTER_CUBIC, cv2.BORDER_CONSTANT, (math.nan,)
             )
-            differences.append((plane - reference, (moved - frame.offset) / frame.gain - reference))
+            differences.append((probes.standing(k), (moved - frame.offset) / frame.gain - reference))
     if len(differences) < _FEWEST_FRAMES:
         return np.zeros(reference.shape, bool)
     standing, moving = (np.array([_power(pair[n]) for pair in differences]) for n in (0, 1))
@@ -228,7 +241,7 @@ def _fixed_pixels(probes: _Probes, known: Registration, suspected: Array | None)
     # Near the rim, too few frames overlap to vote. Edges that stay exactly where they are need none.
     at_rest = (_typical(standing) < 3 * probes.noise**2 + _EXACTLY**2 * slope) & (slope > (_EDGE * probes.noise) ** 2)
     labels = cv2.connectedComponents((fixed | at_rest).view(np.uint8))[1].astype(int)
-    fixed |= cv2.dilate((np.isin(labels, labels[fixed]) & ~fixed).view(np.uint8), _NEIGHBOURS) > 0
+    fixed = np.isin(labels, labels[fixed])
     return fixed | _surroundings(fixed, follows, np.array(differences))
 
 

@@ -10,7 +10,7 @@ from itertools import islice
 import numpy as np
 
 from srcore.estimates import FrameEstimate, Registration
-from srcore.geometry import Array, Box
+from srcore.geometry import Array, Box, project
 from srcore.inference.reconstruct.luma import solve_luma
 from srcore.inference.reconstruct.plane import Plane, Window
 from srcore.inference.register import gauss_newton
@@ -40,6 +40,7 @@ _FEW = 0.25
 _SHARP = 0.45  # pixels of blur
 _OVER_RELAXATION = 1.3
 _PERIODIC_ROUNDS = 1
+_STILL = 0.1  # pixels
 _FAR = 0.15  # pixels: a longer step is followed by another
 _ROUNDS, _SETTLED = 6, 0.002  # at most so many, or until frames move by less than so many pixels
 
@@ -145,6 +146,10 @@ def refine(observations: Observations, model: Model, refiner: Refiner, rounds: i
     sharing = 1.0
     if model.registration.is_periodic:  # Its few waves and their aliases can be bent to fit almost any motion.
         rounds = min(rounds, _PERIODIC_ROUNDS)
+    if _stands_still(model.registration, observations.region):
+        yield from refiner.solve(observations, model, frames)
+        yield Iteration(STAGE, 1, 1, model.registration)
+        return model.registration
     for done in range(rounds):
         yield from refiner.solve(observations, model, frames)
         fits = dict(zip(frames, in_parallel(partial(refiner.equations, observations, model), frames), strict=True))
@@ -167,6 +172,13 @@ def refine(observations: Observations, model: Model, refiner: Refiner, rounds: i
         registration = registration.with_frames(dict(zip(others, compared, strict=True)))
         yield Iteration(STAGE, rounds, rounds, registration)
     return registration
+
+
+def _stands_still(known: Registration, region: Box) -> bool:
+    """Frames that alias alike are best compared with each other. A picture could be bent to part them."""
+    corners = region.corners
+    moves = [np.abs(project(known.frames[k].matrix, corners) - corners).max() for k in known.used]
+    return bool(np.quantile(moves, 0.9) < _STILL) and not known.is_grainy
 
 
 def _moved(

@@ -13,7 +13,7 @@ from srcore.burst import Burst
 from srcore.errors import InputError, SettingsError
 from srcore.estimates import Blur, FrameEstimate, Hyperparameters, IntensityScale, Registration, spread
 from srcore.geometry import Array
-from srcore.inference.register.texture import despiked, is_periodic, noise_of
+from srcore.inference.register.texture import despiked, noise_of
 from srcore.interpret import assumptions_of, measured_psf
 from srcore.jobs import Job, Progress
 from srcore.model import colour
@@ -81,7 +81,6 @@ def _first_guesses(observations: Observations, settings: Settings, reference: in
         region.centre,
         IntensityScale((low + high) / 2, span),
         Hyperparameters(_USUAL_VARIANCE, assumptions.prior.usual_length, noise, USUAL_WIDTH * settings.zoom),
-        is_periodic=is_periodic(tame),
     )
     if settings.psf_file:  # It is the whole blur, unless γ is given too.
         unblurred = replace(registration.values, psf_width=0.0)

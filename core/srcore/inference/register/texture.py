@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
-from srcore.geometry import Array
+from srcore.estimates import Registration
+from srcore.geometry import Array, Box
+from srcore.jobs import Job
 from srcore.model.camera import Model
 from srcore.model.observations import Observations
-from srcore.model.sampling import brightness
+from srcore.model.sampling import brightness, valid_pixels
+from srcore.parallel import in_background
 
 _RING = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
 _SPECTRUM_SIDE = 256
@@ -37,9 +42,31 @@ def noise_of(plane: Array) -> float:
     return float(np.median(ripple[ripple > 0])) / (6 * 0.6745) if ripple.any() else 0.0
 
 
-def is_periodic(plane: Array) -> bool:
-    """Whether it is mostly stripes, a weave or a smooth mottle."""
-    return repeats(plane) or _is_wavy(plane)
+def find_periodic(observations: Observations, model: Model) -> Job[Registration]:
+    """Whether the scene is mostly stripes, a weave or a smooth mottle."""
+
+    def is_periodic() -> bool:
+        return any(repeats(plane) or _is_wavy(plane) for plane in _views(observations, model))
+
+    return replace(model.registration, is_periodic=(yield from in_background("Reading the reference", is_periodic)))
+
+
+def _views(observations: Observations, model: Model) -> Iterator[Array]:
+    """The middle of the reference, and its largest clear square: the edge of a bar outweighs a faint weave."""
+    region = observations.region
+    left, top = (
+        start + max(side - _SPECTRUM_SIDE, 0) // 2
+        for start, side in ((region.x, region.width), (region.y, region.height))
+    )
+    box = Box(left, top, _SPECTRUM_SIDE, _SPECTRUM_SIDE) & region
+    k = model.registration.reference
+    plane = despiked(brightness(observations, model.camera, k, box))
+    yield plane
+    if (valid := valid_pixels(observations, model.camera, k, box)) is not None:
+        clear = cv2.morphologyEx(np.pad(valid, 2).view(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
+        _, room, _, (x, y) = cv2.minMaxLoc(cv2.distanceTransform(clear, cv2.DIST_C, 3)[2:-2, 2:-2])
+        if room > _LEAST_FOR_A_SPECTRUM / 2:
+            yield plane[Box(x, y, 1, 1).grown(int(room) - 1).slices]
 
 
 def repeats(plane: Array) -> bool:
@@ -49,8 +76,7 @@ def repeats(plane: Array) -> bool:
 
 def is_patterned(observations: Observations, model: Model) -> bool:
     """Whether enough of the reference repeats itself to pass for a scaler's lattice, or for halos beside edges."""
-    plane = brightness(observations, model.camera, model.registration.reference, observations.region)
-    return _share_in_peaks(despiked(plane)) > _PATTERNED
+    return any(_share_in_peaks(plane) > _PATTERNED for plane in _views(observations, model))
 
 
 def middle_of(plane: Array) -> Array:

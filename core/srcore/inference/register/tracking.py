@@ -30,6 +30,8 @@ _LEAST_OVERLAP = 0.15
 _SEARCH_SIDE = 40
 _NEARBY = 3  # pixels
 _PER_DISTANCE = 0.15  # of the mean error, added at that distance
+_WITHIN_NOISE = 0.6  # of the noise: 1.6 times what is left of it in the smoothed level
+_SURELY, _RESTING = 3.0, 0.4  # standard errors, and the least share of the landmarks
 _MORE_CLIPPED = 0.02  # of the frame, beyond the reference
 
 
@@ -175,6 +177,21 @@ class Tracker:
         distances = np.add.outer(reach**2, reach**2).ravel() / reach[-1] ** 2
         return self.follow(
             levels, tries[int(np.argmin(errors + _PER_DISTANCE * errors.mean() * distances))], self._judging
+        )
+
+    def at_rest(self, levels: list[Array], match: Match) -> Match:
+        """No motion at all, if that clearly fits more landmarks. Else a passing subject bends a still scene's fit."""
+        marks = self.landmarks[0]
+        resting = replace(match.frame, matrix=np.eye(3))
+        limit = _WITHIN_NOISE * self.noise * math.hypot(1, 1 / resting.gain)
+        still, moved = (np.abs(marks.residuals(levels[0], frame)) for frame in (resting, match.frame))
+        won, lost = (np.count_nonzero((a < limit) & (b >= limit)) for a, b in ((still, moved), (moved, still)))
+        if won - lost <= _SURELY * math.sqrt(won + lost) or np.sum(still < limit) < _RESTING * np.sum(still == still):
+            return match
+        return Match(
+            resting,
+            max(match.score, self._score(levels[self._judging], resting)),
+            self._equations(marks, levels[0], resting),
         )
 
     def roughly_exposed(self, levels: list[Array], frame: FrameEstimate) -> FrameEstimate:
