@@ -13,6 +13,7 @@ from srcore.estimates import Registration
 from srcore.geometry import translation
 from srcore.inference.reconstruct.bicubic import enlarge
 from srcore.inference.reconstruct.flux import without_undershoot
+from srcore.inference.reconstruct.waves import noise_in
 from srcore.jobs import finish
 
 VARIANTS = pytest.mark.parametrize(("seed", "shape", "turns"), [(0, (64, 72), 0), (1, (80, 60), 1), (2, (70, 70), 2)])
@@ -199,6 +200,68 @@ def test_noise_with_long_tails_leaves_far_smaller_specks_where_it_buries_the_sce
     speck = largest_speck()
     monkeypatch.setattr(Registration, "is_buried", False)
     assert speck < 0.5 * largest_speck()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_star_just_under_white_keeps_its_flux(seed):
+    scene = spots([(150, 160), (100, 100), (200, 220)], [4000, 2000, 1500], 1, 10)
+    simulation = shoot(scene, seed, noise=1e-4, rotation=0, shape=(64, 72), pixel_box=True, blur=0.4)
+    scale = 60000 / np.max(frames_of(simulation))
+    frames = np.rint(scale * np.array(frames_of(simulation))).clip(0).astype(np.uint16)
+    image = solve(Burst.from_arrays(frames, Metadata(white=65535))).image
+    star = cv2.dilate(np.uint8(simulation.truth == simulation.truth.max()), np.ones((21, 21))) > 0
+    assert image[star].mean() == pytest.approx(scale * simulation.truth[star].mean(), rel=0.02)
+
+
+@VARIANTS
+def test_a_pattern_of_columns_does_not_hold_a_faint_scene_still(seed, shape, turns):
+    simulation = shoot(100 + cv2.GaussianBlur(turned(turns), (0, 0), 3) / 4, seed, shape=shape, shift=3, rotation=0)
+    stripes = np.random.default_rng(seed).normal(0, 3, (shape[0], 1) if turns % 2 else shape[1])
+    known = register(Burst.from_arrays(np.float32(frames_of(simulation) + stripes)))
+    assert motion_error(known, simulation) < 0.3
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_tripod_stays_still_while_a_subject_passes(seed):
+    def scene(k):
+        picture = turned(seed).copy()
+        picture[120:190, 90 + 2 * k : 170 + 2 * k] = photo()[40:110, 90:170]
+        return picture
+
+    frames = [shoot(scene(k), seed + k, frames=1, shape=(72, 80)).burst.read(0).pixels for k in range(12)]
+    known = register(Burst.from_arrays(frames))
+    assert max(np.abs(frame.shift((5, 5))).max() for frame in known.frames) < 0.06
+
+
+def test_noise_is_taken_from_between_the_waves_of_a_weave():
+    y, x = np.indices((96, 120))
+    weave = 5 * (np.sin(0.5 * x + 0.1 * y) + np.sin(0.4 * y))
+    noisy = np.float32(weave + np.random.default_rng(0).standard_normal(weave.shape))
+    assert rms(noisy - noise_in(noisy, np.ones((24, 13), np.float32)) - weave, 12) < 0.5
+    assert not noise_in(noisy, np.zeros((24, 13), np.float32)).any()
+
+
+FOUND = {
+    "a dark rim is no comb": 5004,
+    "a weave is no scaler's lattice": 5056,
+    "bars do not hide a weave": 6286,
+    "a bracket does not hide a still background": 6285,
+    "a passing subject does not bend a still scene": 6033,
+    "refinement does not part frames that stand still": 6065,
+    "a still weave is no wide blur": 6192,
+}
+
+
+@pytest.mark.parametrize("seed", FOUND.values(), ids=FOUND)
+def test_what_the_search_has_found(seed):
+    figures = search.judge(seed)
+    assert not figures.failed, str(figures)
+
+
+@pytest.mark.parametrize("seed", [5137, 5231])
+def test_aliased_print_is_not_taken_for_a_fixed_pattern(seed):
+    case = search.draw_case(seed)
+    assert register(Burst.from_arrays(case.frames), zoom=case.zoom).sensor.fixed_pattern is None
 
 
 @pytest.mark.parametrize("seed", range(1000, 1012))

@@ -41,8 +41,8 @@ class Tone:
         return scaled * np.float32(self.intensity.span) + np.float32(self.intensity.centre)
 
     def bounded(self, picture: Array) -> Array:
-        """Held within what the sensor could have recorded, where that is known."""
-        return picture if self.white is None else picture.clip(self.black, self.white)
+        """Held above black, and 8 bits under white. In deeper data, a sharpened star needs room for its flux."""
+        return picture if self.white is None else picture.clip(self.black, self.white if self.white <= 255 else None)
 
     def recorded(self, scaled: Array) -> Array:
         """Both of these."""

@@ -22,7 +22,7 @@ _PEAK = 4.0  # the same, from which a wave counts as no stronger
 _EMPTY, _FILLED = 1.0, 3.0
 
 
-def block_spectra(picture: Array, side: int) -> Array:
+def _block_spectra(picture: Array, side: int) -> Array:
     """(rows, columns, side, side/2 + 1): of tapered blocks that overlap by half. White noise of 1 has a power of 1."""
     half = side // 2
     padded = np.pad(picture, [(half, half + -length % half) for length in picture.shape], "symmetric")
@@ -36,10 +36,10 @@ def _taper(side: int) -> Array:
 
 
 def noise_in(picture: Array, noise: Array) -> Array:
-    """The part of a picture that noise explains, whose power is given at the frequencies of `block_spectra`."""
+    """The part of a picture that noise explains, whose power is given at the frequencies of a block's real FFT."""
     side = len(noise)
     half = side // 2
-    spectra = block_spectra(picture - cv2.GaussianBlur(picture, (0, 0), side / 4), side)
+    spectra = _block_spectra(picture - cv2.GaussianBlur(picture, (0, 0), side / 4), side)
     power = np.abs(spectra) ** 2
     power = (2 * power + np.roll(power, 1, 2) + np.roll(power, -1, 2)) / 4
     power[..., 1:-1] = (2 * power[..., 1:-1] + power[..., 2:] + power[..., :-2]) / 4
