@@ -21,15 +21,13 @@ _BEST_FIT = 0.015  # a closer fit than this earns no more weight
 _RAGGEDNESS = 0.3  # how much a difference along the edge counts against the fit
 
 
-def edge_profiles(plane: Array, valid: Array | None = None) -> Array:
+def edge_profiles(plane: Array) -> Array:
     """(edges, along, across): the picture around its strongest straight edges, dark side first."""
     smooth = cv2.GaussianBlur(plane, (0, 0), 1)
     gx, gy = (cv2.Sobel(smooth, -1, d, 1 - d) for d in (1, 0))
     slope = cv2.magnitude(gx, gy)
     xx, yy, xy = (cv2.GaussianBlur(product, (0, 0), 1.5) for product in (gx * gx, gy * gy, gx * gy))
     straight = (cv2.magnitude(xx - yy, 2 * xy) > _COHERENCE * (xx + yy)) & (slope > np.quantile(slope[::2, ::2], 0.7))
-    if valid is not None:
-        straight &= cv2.erode(valid.view(np.uint8), np.ones((_RIM, _RIM), np.uint8)) > 0
     rows, columns = np.argwhere(straight[_RIM:-_RIM, _RIM:-_RIM])[:30_000].T + _RIM
     if not len(rows):
         return np.zeros((0, len(_ALONG), len(_ACROSS)), np.float32)

@@ -18,7 +18,6 @@ from srcore.jobs import Job, quietly
 from srcore.model import colour
 from srcore.model.camera import Model
 from srcore.model.observations import Observations
-from srcore.model.sampling import valid_pixels
 from srcore.parallel import gathered
 
 STAGE = "Looking for sharpening"
@@ -76,8 +75,7 @@ def _overshoots(observations: Observations, model: Model, k: int) -> tuple[Array
     box = _around_a_patch(observations, model, k)
     if min(box.shape) < 16:
         return np.zeros(0), np.zeros(0)
-    plane = colour.brightness(observations.burst.read(k).pixels[box.slices], model.metadata)
-    profiles = edge_profiles(plane, valid_pixels(observations, model.camera, k, box))
+    profiles = edge_profiles(colour.brightness(observations.burst.read(k).pixels[box.slices], model.metadata))
     known = model.registration
     is_clear = np.ptp(profiles.mean(1), axis=1) > _CLEAR_EDGE * known.values.noise * known.intensity.span
     return overshoots(profiles[is_clear & (profiles.max((1, 2)) < (model.metadata.white or np.inf))])

@@ -102,6 +102,8 @@ def find_hot_pixels(observations: Observations, model: Model) -> Job[Registratio
     is_hot = movement(known, known.some_used(_PROBES), points) > LEAST_MOVEMENT
     is_alone = crowd[points[:, 1], points[:, 0]] <= _LARGEST_CLUSTER
     is_clear = is_dry & is_alone & (error < _SPILL / 2)
+    if np.sum(is_alone & ~is_dry) >= _POPULATION:  # Real spots stand still here, so that alone proves nothing.
+        is_hot &= spill + 2 * error < _SPILL
     if is_clear.sum() >= max(_POPULATION, _LEAST_DRY * is_alone.sum()) and np.median(spill[is_clear]) < _NO_SPILL / 2:
         is_hot |= spill + 2 * error < _SURELY_DRY
     return _with_hot_pixels(known, [points[is_hot & is_dry]])
@@ -142,8 +144,9 @@ def _spill(observations: Observations, model: Model, points: Array) -> tuple[Arr
     values = np.array([_values_at(observations, k, places) for k in model.registration.some_used(_PROBES)])
     sign = np.sign((values[:, 0] - values[:, 2]).mean((0, 2)))
     own, beside, ground = np.sort(values * sign[:, None], -1)[..., :3].mean(-1).swapaxes(0, 1)
-    spills = (beside - ground) / ((own - ground).mean(0) + 1e-20)
-    return spills.mean(0), spills.std(0, ddof=1) / math.sqrt(len(spills))
+    height = (own - ground).mean(0) + 1e-20
+    spill = (beside - ground).mean(0) / height
+    return spill, np.std(beside - ground - spill * (own - ground), 0, ddof=1) / height / math.sqrt(len(own))
 
 
 def _with_hot_pixels(known: Registration, found: list[Array]) -> Registration:

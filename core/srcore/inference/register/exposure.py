@@ -18,7 +18,7 @@ _MOST_PIXELS = 64 * 64
 _SMOOTHING = 1.5  # pixels of the level
 _SIGNIFICANT = 3.0  # standard errors
 _ROUNDS = 3
-_QUANTILE = 0.25  # low enough to be unclipped in a frame two stops brighter
+_DARKEST = 0.8  # of the pixels that are not missing: the rest are near to clipping, or stars
 _BRACKET = math.log(1.3)
 _PEDESTAL = 0.02  # of the middle of the range
 
@@ -33,8 +33,10 @@ def with_rough_exposure(frame: FrameEstimate, level: Array, reference: Array, bl
 
     `black` is the scaled intensity of no light.
     """
-    own, usual = (np.quantile(np.nan_to_num(plane, nan=1e6), _QUANTILE) - black for plane in (level, reference))
-    if not (0 < own < 1e3 and 0 < usual < 1e3):
+    own, usual = (np.sort(plane, axis=None) - black for plane in (level, reference))
+    count = round(_DARKEST * min(np.count_nonzero(values == values) for values in (own, usual)))
+    own, usual = own[count // 2 : count].sum(), usual[count // 2 : count].sum()
+    if not (own > 0 and usual > 0):
         return frame
     gain = float(own / usual)
     return replace(frame, gain=gain, offset=black * (1 - gain))
@@ -61,9 +63,13 @@ def with_exposure(frame: FrameEstimate, level: Array, reference: Array, to_level
     )
     # A gain is kept only as far as it differs from the likelier of these: none, or a change of exposure.
     pure = float((np.median(y) - black) / (np.median(x) - black)) if min(np.median(x), np.median(y)) > black else 1.0
-    is_exposure = abs(math.log(pure)) > _BRACKET and abs(math.log(frame.gain / pure)) < abs(math.log(frame.gain))
-    usual = pure if is_exposure else 1.0
-    gain = min((usual, frame.gain), key=lambda gain: np.mean(np.abs(y - gain * x - np.median(y - gain * x))))
+
+    def misfit(gain: float) -> float:
+        return float(np.mean(np.abs(y - gain * x - np.median(y - gain * x))))
+
+    is_likelier = abs(math.log(frame.gain / pure)) < abs(math.log(frame.gain)) or misfit(pure) < misfit(1)
+    usual = pure if abs(math.log(pure)) > _BRACKET and is_likelier else 1.0
+    gain = min((usual, frame.gain), key=misfit)
     offset = 0.0
     for _ in range(_ROUNDS):
         residual = y - gain * x - offset

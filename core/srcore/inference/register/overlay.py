@@ -31,6 +31,7 @@ _EDGE = 2.5  # the slope per pixel, over the noise, from which a place can tell 
 _STILL_EDGE = 0.5  # pixels that a fixed edge may seem to move, since the scene moves beside it
 _STILL, _MOVING = 0.12, 0.35  # pixels
 _LEAST_MOVING = 0.3  # share of the edges; fewer are something passing through a still scene
+_WIDE = 0.4  # share of the area that the edges span
 _LEAST_MOTION = 0.6  # pixels, or degrees: standing still and moving less than this look alike
 _FEWEST_FRAMES = 3
 _AGREEMENT = 0.3  # share of the frames: motion along an edge, or a digit that changed, shows nothing
@@ -170,11 +171,26 @@ def _still_edges(probes: _Probes) -> Array:
     edges = slope > (_EDGE * probes.noise / 2) ** 2
     still = edges & (change < _STILL**2 * slope)
     moving = edges & (change > _MOVING**2 * slope)
-    if moving[probes.inside].sum() <= _LEAST_MOVING * edges[probes.inside].sum():
+    if not _is_mostly_moving(moving[probes.inside], edges[probes.inside]):
         return np.zeros(reference.shape, bool)
     return (
         cv2.dilate(cv2.morphologyEx(still.view(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8)), _NEIGHBOURS) > 0
     )
+
+
+def _is_mostly_moving(moving: Array, edges: Array) -> bool:
+    """Over all the edges, or within a wide stretch: the rim of a round field may outnumber the stars in it."""
+    if moving.sum() > _LEAST_MOVING * edges.sum():
+        return True
+    among, whole = _hull(_without_specks(moving)), _hull(edges)
+    return bool(among.sum() > _WIDE * whole.sum() and moving[among].sum() > _LEAST_MOVING * edges[among].sum())
+
+
+def _hull(mask: Array) -> Array:
+    filled = np.zeros(mask.shape, np.uint8)
+    if mask.any():
+        cv2.fillConvexPoly(filled, cv2.convexHull(cv2.findNonZero(mask.astype(np.uint8))), (1,))
+    return filled > 0
 
 
 def find_overlay(observations: Observations, model: Model) -> Job[Registration]:

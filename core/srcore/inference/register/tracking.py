@@ -31,7 +31,9 @@ _SEARCH_SIDE = 40
 _NEARBY = 3  # pixels
 _PER_DISTANCE = 0.15  # of the mean error, added at that distance
 _WITHIN_NOISE = 0.6  # of the noise: 1.6 times what is left of it in the smoothed level
-_SURELY, _RESTING = 3.0, 0.4  # standard errors, and the least share of the landmarks
+_STEEP, _FEWEST_STEEP = 2.0, 50  # times that per pixel, and how many landmarks must be
+_SURELY, _RESTING = 2.0, 0.5  # standard errors, and the least share of the landmarks
+_MOSTLY_SEEN = 0.95
 _MORE_CLIPPED = 0.02  # of the frame, beyond the reference
 
 
@@ -180,13 +182,18 @@ class Tracker:
         )
 
     def at_rest(self, levels: list[Array], match: Match) -> Match:
-        """No motion at all, if that clearly fits more landmarks. Else a passing subject bends a still scene's fit."""
+        """No motion, if that fits as many steep landmarks. A passing subject bends the fit, and a weave slips."""
         marks = self.landmarks[0]
         resting = replace(match.frame, matrix=np.eye(3))
         limit = _WITHIN_NOISE * self.noise * math.hypot(1, 1 / resting.gain)
         still, moved = (np.abs(marks.residuals(levels[0], frame)) for frame in (resting, match.frame))
-        won, lost = (np.count_nonzero((a < limit) & (b >= limit)) for a, b in ((still, moved), (moved, still)))
-        if won - lost <= _SURELY * math.sqrt(won + lost) or np.sum(still < limit) < _RESTING * np.sum(still == still):
+        is_telling = (marks.steepness_squared > (_STEEP * limit) ** 2) & np.isfinite(still + moved)
+        still, moved = still[is_telling] < limit, moved[is_telling] < limit
+        chance = math.sqrt(np.count_nonzero(still != moved))
+        is_far = np.abs(project(match.frame.matrix, self.region.corners) - self.region.corners).max() > 1
+        lead = np.count_nonzero(still) - np.count_nonzero(moved)
+        fits = lead >= -_SURELY * chance if is_far else lead > _SURELY * chance
+        if len(still) < _FEWEST_STEEP or still.mean() < _RESTING or not fits:
             return match
         return Match(
             resting,
@@ -205,11 +212,17 @@ class Tracker:
 
     def exposed(self, levels: list[Array], frame: FrameEstimate) -> FrameEstimate:
         """With the gain and offset of the region's large shapes."""
+        rough = self.roughly_exposed(levels, frame)
+        if self.is_bracketed(rough) and self._seen(levels) < _MOSTLY_SEEN * self._seen(self.levels):
+            return rough  # What is left beside clipped pixels would understate the gain.
         depth = exposure.level_for_exposure(levels, self.region.area)
         shrink = self.landmarks[depth].grid.matrix
         box = Box.around(project(shrink, self.region.corners)) & Box.of(levels[depth].shape)
         to_level = shrink @ np.linalg.inv(shrink @ frame.matrix) @ translation(box.x, box.y)
         return exposure.with_exposure(frame, levels[depth], self.levels[depth][box.slices], to_level, self._black)
+
+    def _seen(self, levels: list[Array]) -> float:
+        return float(np.isfinite(levels[0][::4, ::4]).mean())
 
     def _equations(self, marks: Landmarks, level: Array, frame: FrameEstimate) -> Array:
         residual = marks.residuals(level, frame)
