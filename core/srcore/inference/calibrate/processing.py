@@ -25,7 +25,7 @@ _FRAMES = 8
 _PICTURE_FRAMES = 20
 _SIDE = 400  # pixels around the region, at least, in which edges are looked for
 _FITTING_SPECTRUM = 0.1  # the misfit under which the noise is white noise, sharpened or not
-_NEARLY_FITTING = 0.15
+_NEARLY_FITTING = 0.2
 _LEAST_BY_NOISE, _ERROR_BY_NOISE = 0.35, 0.1
 _CLEAR_EDGE = 15  # its height over the noise
 _LEAST_NOISE_SHARE = 0.3  # of the residuals' variance, for their spectrum to be the noise's
@@ -49,7 +49,7 @@ def learn_sharpening(observations: Observations, model: Model, noise: NoiseSpect
     # The picture takes up one frame's share of the noise, and mostly at low frequencies.
     by_noise = (1 + by_noise) * math.sqrt(1 - 1 / min(len(known.used), _PICTURE_FRAMES)) - 1
     rise = noise.rise if noise and known.noise_share > _LEAST_NOISE_SHARE else math.nan
-    is_white = _LEVEL[0] < rise < _LEVEL[1] or (misfit < _NEARLY_FITTING and by_noise <= 0)
+    is_white = _LEVEL[0] < rise < _LEVEL[1] or (misfit < _NEARLY_FITTING and by_noise < _ERROR_BY_NOISE)
     if misfit < _FITTING_SPECTRUM and by_noise > _LEAST_BY_NOISE and rise > _LEVEL[1]:
         # What the model leaves unexplained lies mostly at low frequencies too.
         amount, error = by_noise / math.sqrt(known.noise_share), _ERROR_BY_NOISE / known.noise_share
@@ -86,6 +86,8 @@ def _typical(amounts: Array, weights: Array, is_likely: bool, is_white: bool) ->
         return 0.0
     softest, median = np.quantile(amounts, (0.25, 0.5), weights=weights, method="inverted_cdf")
     if is_white and not is_likely and softest < _MOST_BY_EDGES:  # No scene overshoots so far on nearly every edge.
+        return 0.0
+    if median > _MOST:  # Stars and thin strokes, and no steps.
         return 0.0
     is_shown = median > _LEAST_BY_EDGES - _IF_LIKELY * is_likely and (is_likely or softest > _SOFTEST_QUARTER)
     return min(float(median), _MOST_BY_EDGES) if is_shown else 0.0

@@ -68,11 +68,12 @@ def solve_tile(
     luma = solve_luma(observations, model, grid, frames, (1, 1) if quick else (2, 5 if is_soft else 2), None, thorough)
     if model.bayer:
         return _mosaic_tile(observations, model, luma)
+    mind_waves = thorough or model.registration.is_periodic
     if not luma.prior.is_gaussian:
-        if thorough or model.registration.is_periodic:
+        if mind_waves:
             luma = with_waves_quieted(luma)
         luma = with_reference_flux(model, with_flux_restored(luma))
-    luma, fallback = with_fallback(observations, model, with_clipped_held(luma))
+    luma, fallback = with_fallback(observations, model, with_clipped_held(luma), mind_waves)
     if not observations.burst.colour:
         return Tile([luma], np.eye(1), fallback)
     step = 2 if model.registration.zoom * model.metadata.chroma_step >= _COARSE_CHROMA else 1

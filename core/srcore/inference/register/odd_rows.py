@@ -75,8 +75,9 @@ def _offset(plane: Array, clear: Array, box: Box, smoothing: tuple[float, ...]) 
         normal = slopes @ slopes.T + 1e-9 * np.eye(2)
         step = np.linalg.solve(normal + 0.01 * normal.trace() * np.eye(2), slopes @ comb)
         offset += step.clip(-2 * sigma, 2 * sigma)
-    # A level edge gives the same error all along its row, so each row counts once.
-    scores = (slopes * (comb - step @ slopes)).reshape(2, box.height - 2, -1).sum(2)
+    # A level edge gives the same error all along its row, so each row counts once. A few rows would fit
+    # any step, so half of it stays in their errors.
+    scores = (slopes * (comb - step @ slopes / 2)).reshape(2, box.height - 2, -1).sum(2)
     return offset, normal @ np.linalg.inv(_OVERCONFIDENCE * scores @ scores.T + 1e-18 * np.eye(2)) @ normal
 
 

@@ -20,7 +20,7 @@ from srcore.geometry import Array
 from srcore.inference.reconstruct.plane import Plane
 from srcore.inference.reconstruct.waves import noise_in
 from srcore.inference.register.defects import LEAST_MOVEMENT, movement
-from srcore.inference.register.texture import middle_of, noise_of, repeats
+from srcore.inference.register.texture import has_waves, middle_of, noise_of
 from srcore.jobs import Job
 from srcore.model.camera import Model
 from srcore.model.observations import Observations
@@ -154,6 +154,8 @@ def pattern_from_residuals(observations: Observations, model: Model, planes: lis
         return None
     pattern = np.divide(total, weight + weight[seen].mean() / excess, dtype=np.float32)
     # A still background, and no sensor.
-    if pattern[seen].var() > _STRONGEST * known.values.noise**2 or repeats(pattern):
+    if has_waves(pattern):
+        return None
+    if pattern[seen].var() > _STRONGEST * known.values.noise**2:
         return old
     return pattern if old is None else np.where(seen, pattern, old)

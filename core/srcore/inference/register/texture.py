@@ -46,7 +46,7 @@ def find_periodic(observations: Observations, model: Model) -> Job[Registration]
     """Whether the scene is mostly stripes, a weave or a smooth mottle."""
 
     def is_periodic() -> bool:
-        return any(repeats(plane) or _is_wavy(plane) for plane in _views(observations, model))
+        return any(_share_in_peaks(plane) > _PERIODIC or _is_wavy(plane) for plane in _views(observations, model))
 
     return replace(model.registration, is_periodic=(yield from in_background("Reading the reference", is_periodic)))
 
@@ -69,14 +69,14 @@ def _views(observations: Observations, model: Model) -> Iterator[Array]:
             yield plane[Box(x, y, 1, 1).grown(int(room) - 1).slices]
 
 
-def repeats(plane: Array) -> bool:
-    """Whether it is mostly stripes or a weave."""
-    return _share_in_peaks(plane) > _PERIODIC
+def has_waves(plane: Array) -> bool:
+    """Whether much of it is stripes or a weave."""
+    return _share_in_peaks(plane) > _PATTERNED
 
 
 def is_patterned(observations: Observations, model: Model) -> bool:
     """Whether enough of the reference repeats itself to pass for a scaler's lattice, or for halos beside edges."""
-    return any(_share_in_peaks(plane) > _PATTERNED for plane in _views(observations, model))
+    return any(map(has_waves, _views(observations, model)))
 
 
 def middle_of(plane: Array) -> Array:
@@ -90,6 +90,13 @@ def _spectrum(part: Array) -> tuple[Array, Array]:
     power = np.abs(np.fft.fft2((part - part.mean()) * np.outer(*map(np.hanning, part.shape)))) ** 2
     squared = np.add.outer(*(np.fft.fftfreq(side) ** 2 for side in part.shape))
     return np.fft.fftshift(power), np.fft.fftshift(squared)
+
+
+def white_floor(plane: Array) -> float:
+    """The variance of its white part, from the median of its spectrum, which the peaks of a weave do not move."""
+    part = middle_of(plane)
+    taper = math.prod(float(np.sum(np.hanning(side) ** 2)) for side in part.shape)
+    return float(np.median(_spectrum(part)[0])) / math.log(2) / taper
 
 
 def _is_wavy(plane: Array) -> bool:
