@@ -35,6 +35,7 @@ from srcore.inference.register.odd_rows import find_odd_rows
 from srcore.inference.register.overlay import find_overlay, find_still_edges
 from srcore.inference.register.patches import place_patches
 from srcore.inference.register.pattern import find_pattern
+from srcore.inference.register.refinement import stands_still
 from srcore.inference.register.survey import resumed, survey
 from srcore.inference.register.texture import find_periodic
 from srcore.interpret import observations_of, problem_of
@@ -109,7 +110,8 @@ def _evidence_on_patches(observations: Observations, model: Model, alone: bool) 
     found = yield from blocks.trusted_blocks(
         observations, model, None if alone else _FIRST_PATCHES, every_frame=alone, against_picture=False
     )
-    free = FreeParameters(unfixed(model), shifts=True, turns=turns, drift=1 if alone else _ALIGNMENT_ERROR)
+    moves = alone or not stands_still(model.registration, observations.region)
+    free = FreeParameters(unfixed(model), shifts=moves, turns=moves and turns, drift=1 if alone else _ALIGNMENT_ERROR)
     steps, enough = (20, EXACT) if alone else (3, NEAR)
     return (yield from learn(observations, model, found, free, "Evidence", steps, enough))
 

@@ -249,6 +249,12 @@ FOUND = {
     "a passing subject does not bend a still scene": 6033,
     "refinement does not part frames that stand still": 6065,
     "a still weave is no wide blur": 6192,
+    "stars on a tripod do not bulge at the samples": 5193,
+    "bricks are no defocus": 8016,
+    "one level edge is no comb": 7072,
+    "print behind a subject is not sharpened": 8097,
+    "the knots of a weave are no hot pixels": 9056,
+    "a weave behind a subject is no fixed pattern": 7040,
 }
 
 
@@ -256,6 +262,14 @@ FOUND = {
 def test_what_the_search_has_found(seed):
     figures = search.judge(seed)
     assert not figures.failed, str(figures)
+
+
+@pytest.mark.parametrize("seed", [5376, 8077, 8283])
+def test_a_weave_that_could_not_be_followed_is_shown_as_the_reference_has_it(seed):
+    case = search.draw_case(seed)
+    result = finish(pipeline.super_resolve(Burst.from_arrays(case.frames), Settings(zoom=case.zoom, reference=0)))
+    assert result.fallback > 0.5
+    assert result.image[case.mask].std() > 0.8 * case.mean[case.mask].std()
 
 
 @pytest.mark.parametrize("seed", [5137, 5231])

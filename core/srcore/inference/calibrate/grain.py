@@ -29,6 +29,7 @@ _LAGS = 4
 _CLEAR = 0.18  # at a lag of one frame
 _LEAST_NOISE_SHARE = 0.3  # under it, the residuals are the model's own errors
 _WHITE = 1.15
+_PASSING = 2.6  # standard deviations of one sample
 _CHANCE = 0.03  # the correlation that errors of the picture itself give
 
 
@@ -159,5 +160,8 @@ def _correlations(trials: Trials, model: Model, run: list[int]) -> Array:
     if not stacks:
         return np.zeros(_LAGS)
     stack = np.hstack(stacks)
+    # Something that passes by is alike from frame to frame too, but far stronger than noise.
+    is_noise = np.abs(stack).max(0) < _PASSING
+    stack = stack[:, is_noise] if is_noise.any() else stack
     variogram = np.array([np.mean((stack[lag:] - stack[:-lag]) ** 2) for lag in range(1, _RUN - 1)]) + 1e-20
     return 1 - variogram[:_LAGS] / variogram[_LAGS:].mean()

@@ -28,6 +28,8 @@ _ONE_PLACE = 1500  # pixels: a region of this size shows one thing, whose softne
 _PER_EDGE_ERROR = 3.0  # what misplaces edges also blurs them, so this and the next two are biases as well
 _SHARED_NOISE = 0.1
 _STILL_DOUBT = 0.12
+_TRIPOD = (0.75, 0.97)  # the bunching of the samples, from which r grows and at which it has grown
+_STILL_LENGTH = 1.2  # r, in input pixels
 _PERIODIC_DOUBT = 0.3
 _SHARPEST = 0.16  # pixels: a bare pixel of which only a third is sensitive
 _BARE_PIXEL = 0.32
@@ -78,6 +80,11 @@ def no_sharper_than_pixels(observations: Observations, model: Model) -> Registra
     """
     known = model.registration
     is_misleading = known.sensor.correlation > 0 or _is_star_field(observations, model)
+    if "prior_length" not in model.assumptions.fixed and not model.assumptions.prior.single_kernel:
+        # Else the picture would bulge at each place that is sampled, and sag between.
+        least_length = np.interp(known.bunching().mean(), _TRIPOD, (0, _STILL_LENGTH * known.zoom))
+        length = max(known.values.prior_length, float(least_length))
+        known = replace(known, values=replace(known.values, prior_length=length))
     doubt = 1.0 if is_misleading else _stillness(known)
     least = _SHARPEST + doubt * (_BARE_PIXEL - _SHARPEST)
     if doubt and known.core_sigma < _SOFT[0] and "psf_shape" not in model.assumptions.fixed:

@@ -28,7 +28,9 @@ _UNDER_WAVES = 0.5  # of the true noise: waves as strong as that then make the r
 _BY_THE_USER = frozenset(("prior_variance", "prior_length", "noise", "psf_width"))
 
 
-def with_fallback(observations: Observations, model: Model, plane: Plane, mind_waves: bool) -> tuple[Plane, Array | None]:
+def with_fallback(
+    observations: Observations, model: Model, plane: Plane, mind_waves: bool
+) -> tuple[Plane, Array | None]:
     """The plane, and the share of each pixel that the reference alone supplies; None if that is nowhere."""
     own = plane.samples_of(model.registration.reference)
     if not own or not model.camera.outliers.expected or model.assumptions.fixed & _BY_THE_USER:

@@ -137,7 +137,7 @@ def _find(tracker: Tracker, levels: list[Array], neighbour: Match) -> Match:
     if not best.score:
         return best
     best = replace(best, frame=tracker.exposed(levels, best.frame))
-    return tracker.at_rest(levels, best)
+    return tracker.at_rest(levels, best, bool(neighbour.sums.size) and (neighbour.frame.matrix == np.eye(3)).all())
 
 
 def _fingerprint(observations: Observations, k: int) -> int:

@@ -89,9 +89,10 @@ def find_hot_pixels(observations: Observations, model: Model) -> Job[Registratio
         return [lone > height, cv2.absdiff(plane, cv2.medianBlur(plane, 5)) > height]
 
     lone, bright = yield from _persistent(observations, model, _MOST_FRAMES, outstanding)
-    # The strokes of a clock stand out too, but in larger numbers.
+    # The strokes of a clock and the knots of a weave stand out too, but in larger numbers.
     crowd = cv2.boxFilter(bright.view(np.uint8), -1, (7, 7), normalize=False)
     bright &= crowd <= _LARGEST_CLUSTER
+    lone &= crowd <= 2 * _LARGEST_CLUSTER
     spikes, clusters = (np.argwhere(mask)[:_MOST_SPIKES, ::-1] for mask in (lone, bright & ~lone))
     clusters = clusters[_unforeseen(observations, model, clusters) > height]
     points = np.vstack([spikes, clusters])

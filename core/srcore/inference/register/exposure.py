@@ -18,7 +18,7 @@ _MOST_PIXELS = 64 * 64
 _SMOOTHING = 1.5  # pixels of the level
 _SIGNIFICANT = 3.0  # standard errors
 _ROUNDS = 3
-_DARKEST = 0.8  # of the pixels that are not missing: the rest are near to clipping, or stars
+_DARKEST = 0.6  # of the pixels that are not missing: the rest are near to clipping, or stars
 _BRACKET = math.log(1.3)
 _PEDESTAL = 0.02  # of the middle of the range
 

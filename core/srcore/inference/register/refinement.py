@@ -146,7 +146,7 @@ def refine(observations: Observations, model: Model, refiner: Refiner, rounds: i
     sharing = 1.0
     if model.registration.is_periodic:  # Its few waves and their aliases can be bent to fit almost any motion.
         rounds = min(rounds, _PERIODIC_ROUNDS)
-    if _stands_still(model.registration, observations.region):
+    if stands_still(model.registration, observations.region):
         yield from refiner.solve(observations, model, frames)
         yield Iteration(STAGE, 1, 1, model.registration)
         return model.registration
@@ -174,7 +174,7 @@ def refine(observations: Observations, model: Model, refiner: Refiner, rounds: i
     return registration
 
 
-def _stands_still(known: Registration, region: Box) -> bool:
+def stands_still(known: Registration, region: Box) -> bool:
     """Frames that alias alike are best compared with each other. A picture could be bent to part them."""
     corners = region.corners
     moves = [np.abs(project(known.frames[k].matrix, corners) - corners).max() for k in known.used]

@@ -32,7 +32,7 @@ _NEARBY = 3  # pixels
 _PER_DISTANCE = 0.15  # of the mean error, added at that distance
 _WITHIN_NOISE = 0.6  # of the noise: 1.6 times what is left of it in the smoothed level
 _STEEP, _FEWEST_STEEP = 2.0, 50  # times that per pixel, and how many landmarks must be
-_SURELY, _RESTING = 2.0, 0.5  # standard errors, and the least share of the landmarks
+_SURELY, _RESTING = 2.0, 0.3  # standard errors, and the least share of the landmarks
 _MOSTLY_SEEN = 0.95
 _MORE_CLIPPED = 0.02  # of the frame, beyond the reference
 
@@ -181,7 +181,7 @@ class Tracker:
             levels, tries[int(np.argmin(errors + _PER_DISTANCE * errors.mean() * distances))], self._judging
         )
 
-    def at_rest(self, levels: list[Array], match: Match) -> Match:
+    def at_rest(self, levels: list[Array], match: Match, was_resting: bool) -> Match:
         """No motion, if that fits as many steep landmarks. A passing subject bends the fit, and a weave slips."""
         marks = self.landmarks[0]
         resting = replace(match.frame, matrix=np.eye(3))
@@ -192,7 +192,7 @@ class Tracker:
         chance = math.sqrt(np.count_nonzero(still != moved))
         is_far = np.abs(project(match.frame.matrix, self.region.corners) - self.region.corners).max() > 1
         lead = np.count_nonzero(still) - np.count_nonzero(moved)
-        fits = lead >= -_SURELY * chance if is_far else lead > _SURELY * chance
+        fits = lead >= -_SURELY * chance if is_far or was_resting else lead > _SURELY * chance
         if len(still) < _FEWEST_STEEP or still.mean() < _RESTING or not fits:
             return match
         return Match(
