@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
+import copy
 import math
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Any, Protocol
+from typing import Protocol
 
 import cv2
 import numpy as np
-from scipy import fft
 
 from srcore.geometry import Array, Shape
+from srcore.lanes import LANES, aligned_zeros
 from srcore.model import _imaging
 from srcore.model.imaging import BlurredPicture, Samples, filled_average
-from srcore.model.psf import Psf
+from srcore.model.psf import Psf, power
+from srcore.model.spectra import Wrapped
 from srcore.model.tone import Tone
+from srcore.parallel import checkpoint
 
 _BLURS_FOR_A_FILTER = 4
 _DENSITY_BLUR = 2.0  # pixels
@@ -50,6 +53,7 @@ class DataTerm(ABC):
 
     def add(self, samples: Samples, weight: Array | None = None) -> None:
         """Add samples, under another weight if one is given. A negative weight takes them out again."""
+        checkpoint()
         self._add(samples.psf.widened(self.softness), samples, samples.weight if weight is None else weight)
         self._changed()
 
@@ -76,10 +80,21 @@ class DataTerm(ABC):
     def _total(self, parts: Iterable[Array]) -> Array:
         return reduce(operator.add, parts) if (parts := list(parts)) else np.zeros(self.shape, np.float32)
 
+    def _adjoint(self, parts: Iterable[tuple[Psf, Array]]) -> Array:
+        """Σ Hᵀ times each part. Blurs that differ only in their kernels share the rest of the work."""
+        sums: dict[Psf, Array] = {}
+        for psf, part in parts:
+            earlier = sums.get(psf.separable)
+            if psf.kernel:
+                sums[psf.separable] = psf.kernel.adjoint(part, earlier)
+            else:
+                sums[psf] = part.copy() if earlier is None else earlier + part
+        return self._total(psf.adjoint(part) for psf, part in sums.items())
+
     def target(self) -> Array:
         """Σ Wᵀ D y."""
         if self._target is None:
-            self._target = self._total(psf.adjoint(values) for psf, (values, _) in self._sums.items())
+            self._target = self._adjoint((psf, values) for psf, (values, _) in self._sums.items())
         return self._target
 
     def density(self) -> Array:
@@ -91,10 +106,11 @@ class DataTerm(ABC):
     def spectrum(self) -> Array:
         """What Σ Wᵀ D W would be, at the DCT's frequencies, if the samples were spread evenly."""
         if self._spectrum is None:
-            self._spectrum = self._total(
-                max(float(density.mean()), 0) * psf.power(self.shape) for psf, (_, density) in self._sums.items()
-            )
+            self._spectrum = power(self._mean_densities(), self.shape)
         return self._spectrum
+
+    def _mean_densities(self) -> dict[Psf, float]:
+        return {psf: max(cv2.mean(density)[0], 0) for psf, (_, density) in self._sums.items()}
 
     def stand_in(self) -> Smeared | None:
         """Something like this term that is far cheaper to apply, if there is one."""
@@ -112,12 +128,24 @@ class StencilTerm(DataTerm):
     def __init__(self, shape: Shape, frames: Iterable[Samples] = (), softness: float = 0.0) -> None:
         self._lanes: dict[Psf, Array] = {}
         self._planes: dict[Psf, Array] = {}
+        self._values = _imaging.FIRST
         super().__init__(shape, frames, softness)
 
-    def _add(self, psf: Psf, samples: Samples, weight: Array) -> None:
+    @classmethod
+    def pair(cls, shape: Shape, pairs: Iterable[Sequence[Samples]], softness: float) -> list[DataTerm]:
+        """For two planes whose samples differ only in their values. They share a stencil, and take no more samples."""
+        first = cls(shape, (), softness)
+        for samples, other in pairs:
+            checkpoint()
+            first._add(samples.psf.widened(softness), samples, samples.weight, other.value)
+        second = copy.copy(first)
+        second._planes, second._values = first._stencils, _imaging.SECOND
+        return [first, second]
+
+    def _add(self, psf: Psf, samples: Samples, weight: Array, second: Array | None = None) -> None:
         if psf not in self._lanes:
-            self._lanes[psf] = np.zeros((*self.shape, _imaging.STENCIL_LANES), np.float32)
-        columns = samples.x, samples.y, samples.value, weight
+            self._lanes[psf] = aligned_zeros((self.shape[0] + 4, self.shape[1] + 4))
+        columns = samples.x, samples.y, samples.value, samples.value if second is None else second, weight
         _imaging.accumulate(self._lanes[psf], *(column.ravel() for column in columns))
 
     def _changed(self) -> None:
@@ -126,12 +154,12 @@ class StencilTerm(DataTerm):
 
     @property
     def _stencils(self) -> dict[Psf, Array]:
-        self._planes = self._planes or {psf: _imaging.planes_of(lanes) for psf, lanes in self._lanes.items()}
+        self._planes = self._planes or {psf: _planes_of(lanes) for psf, lanes in self._lanes.items()}
         return self._planes
 
     def _scatter(self) -> dict[Psf, tuple[Array, Array]]:
-        ones = np.ones(self.shape, np.float32)
-        return {psf: (planes[-1, 2:-2, 2:-2], _stencil_times(planes, ones)) for psf, planes in self._stencils.items()}
+        inner = {psf: planes[:, 2:-2, 2:-2] for psf, planes in self._stencils.items()}
+        return {psf: (planes[self._values].copy(), planes[_imaging.DENSITY].copy()) for psf, planes in inner.items()}
 
     def apply(self, picture: Array) -> Array:
         """Σ Wᵀ D W times a picture."""
@@ -142,14 +170,20 @@ class StencilTerm(DataTerm):
     def fade(self, kept: Array, picture: Array) -> None:
         """Keep a share of the precision at each pixel, without moving the answer away from `picture`."""
         root = np.pad(np.sqrt(kept), 2)
-        for psf, lanes in self._lanes.items():
+        for psf, (values, _) in self._sums.items():
             coefficients = psf.forward(picture)
-            unexplained = lanes[..., -1] - _stencil_times(self._stencils[psf], coefficients)
-            for lane in range(_imaging.STENCIL_LANES - 1):
-                dy, dx = divmod(lane + 2, 5)
+            unexplained = values - _stencil_times(self._stencils[psf], coefficients)
+            lanes = self._lanes[psf][2:-2, 2:-2]
+            for lane, (dy, dx) in enumerate(_imaging.OFFSETS):
                 lanes[..., lane] *= root[2:-2, 2:-2] * root[2 + dy :, dx:][: self.shape[0], : self.shape[1]]
-            lanes[..., -1] = _stencil_times(_imaging.planes_of(lanes), coefficients) + kept * unexplained
+            planes = _planes_of(self._lanes[psf])
+            lanes[..., self._values] = _stencil_times(planes, coefficients) + kept * unexplained
+            lanes[..., _imaging.DENSITY] = _stencil_times(planes, np.ones_like(coefficients))
         self._changed()
+
+
+def _planes_of(lanes: Array) -> Array:
+    return cv2.transpose(lanes.reshape(-1, LANES)).reshape(LANES, *lanes.shape[:2])
 
 
 def _stencil_times(planes: Array, coefficients: Array) -> Array:
@@ -171,25 +205,25 @@ class MatrixFreeTerm(DataTerm):
     def _scatter(self) -> dict[Psf, tuple[Array, Array]]:
         found = {}
         for psf, group in self._groups.items():
-            layers = np.zeros((*self.shape, 2), np.float32)
+            values, density = np.zeros((2, *self.shape), np.float32)
             for samples in group.values():
-                samples.scatter(cv2.merge([samples.weight * samples.value, samples.weight]), layers)
-            values, density = cv2.split(layers)
+                samples.scatter(samples.weight * samples.value, values)
+                samples.scatter(samples.weight, density)
             found[psf] = values, density
         return found
 
     def apply(self, picture: Array) -> Array:
         """Σ Wᵀ D W times a picture."""
         blurred = BlurredPicture(picture)
-        by_filter: dict[Psf, Array] = {}
-        for psf, group in self._groups.items():
+
+        def normal(psf: Psf) -> Array:
             coefficients = blurred.coefficients_once(psf)
             back = np.zeros(self.shape, np.float32)
-            for samples in group.values():
+            for samples in self._groups[psf].values():
                 _imaging.add_normal(back, coefficients, samples.x.ravel(), samples.y.ravel(), samples.weight.ravel())
-            back = psf.kernel.adjoint(back) if psf.kernel else back
-            by_filter[psf.separable] = back + by_filter[psf.separable] if psf.separable in by_filter else back
-        return self._total(psf.adjoint(back) for psf, back in by_filter.items())
+            return back
+
+        return self._adjoint((psf, normal(psf)) for psf in self._groups)
 
     def stand_in(self) -> Smeared | None:
         """Kernels are dear, and leave little aliasing. So with samples enough, the term is nearly a filter."""
@@ -200,28 +234,24 @@ class MatrixFreeTerm(DataTerm):
             or not any(p.kernel for p in self._groups)
         ):
             return None
-        shares = np.maximum([density.mean() for _, density in self._sums.values()], 0)
-        if not shares.any():
+        densities = self._mean_densities()
+        if not (total := sum(densities.values())):
             return None
-        gain: Any = sum(
-            share * psf.fourier_power(self.shape) for psf, share in zip(self._sums, shares / shares.sum(), strict=True)
-        )
+        gain = Wrapped(power(densities, self.shape, wrapped=True) / total, self.shape[1])
         return Smeared(self, np.sqrt(cv2.GaussianBlur(self.density(), (0, 0), _DENSITY_BLUR)), gain)
 
 
 @dataclass(frozen=True, eq=False)
 class Smeared:
-    """√d · C · √d, where d is the samples' density and C their mean squared blur, as a `gain` on the real FFT."""
+    """√d · C · √d, where d is the samples' density and C their mean squared blur, which is `blur`."""
 
     exact: DataTerm
     root: Array
-    gain: Array
+    blur: Wrapped
 
     def apply(self, picture: Array) -> Array:
         """Roughly Σ Wᵀ D W times a picture."""
-        spectrum = fft.rfft2(self.root * picture, overwrite_x=True)
-        spectrum *= self.gain
-        return self.root * fft.irfft2(spectrum, picture.shape, overwrite_x=True)
+        return self.root * self.blur.apply(self.root * picture)
 
     def scaled(self, slope: Array) -> Smeared:
         """For a picture whose light changes by `slope`."""
@@ -234,9 +264,24 @@ class Smeared:
 
 def empty_term(shape: Shape, frames: Sequence[Samples], softness: float = 0.0) -> DataTerm:
     """In the form that will be cheaper once these frames are added."""
+    return _cheaper_form(frames)(shape, (), softness)
+
+
+def term_of(shape: Shape, frames: Sequence[Samples], softness: float = 0.0) -> DataTerm:
+    """The same, with them added."""
+    return _cheaper_form(frames)(shape, frames, softness)
+
+
+def terms_of_pairs(shape: Shape, pairs: Sequence[Sequence[Samples]], softness: float) -> list[DataTerm]:
+    """For two planes whose samples differ only in their values."""
+    if _cheaper_form([pair[0] for pair in pairs]) is StencilTerm:
+        return StencilTerm.pair(shape, pairs, softness)
+    return [MatrixFreeTerm(shape, [pair[n] for pair in pairs], softness) for n in (0, 1)]
+
+
+def _cheaper_form(frames: Sequence[Samples]) -> type[StencilTerm | MatrixFreeTerm]:
     blurs = len({samples.psf for samples in frames})
-    form = StencilTerm if blurs == 1 or len(frames) >= _FRAMES_PER_STENCIL * blurs else MatrixFreeTerm
-    return form(shape, (), softness)
+    return StencilTerm if blurs == 1 or len(frames) >= _FRAMES_PER_STENCIL * blurs else MatrixFreeTerm
 
 
 @dataclass(frozen=True, eq=False)

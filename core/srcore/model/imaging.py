@@ -52,9 +52,9 @@ class Samples:
 
     def adjoint(self, values: Array, shape: Shape) -> Array:
         """Wᵀ: one value per sample, taken back onto a grid of this shape."""
-        layer = np.zeros((*shape, 1), np.float32)
-        self.scatter(values, layer)
-        return self.psf.adjoint(layer[..., 0])
+        coefficients = np.zeros(shape, np.float32)
+        self.scatter(values, coefficients)
+        return self.psf.adjoint(coefficients)
 
     def binned(self, step: int) -> Samples:
         """Each step x step block as one sample. The caller widens the blur to match."""
@@ -62,8 +62,8 @@ class Samples:
         return replace(self, x=binned(self.x, step), y=binned(self.y, step), value=value, weight=weight)
 
     def scatter(self, values: Array, onto: Array) -> None:
-        """Sᵀ: add one or more values per sample to a (height, width, layers) array."""
-        _imaging.scatter(onto, self.x.ravel(), self.y.ravel(), values.reshape(self.x.size, -1))
+        """Sᵀ: add one value per sample to the coefficients."""
+        _imaging.scatter(onto, self.x.ravel(), self.y.ravel(), values.ravel())
 
 
 class BlurredPicture:

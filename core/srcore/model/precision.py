@@ -10,18 +10,7 @@ from scipy import fft
 
 from srcore.geometry import Array, Shape
 from srcore.model import _priors
-
-
-def frequencies(length: int) -> Array:
-    """Those of the DCT, in radians per pixel."""
-    return np.pi * np.arange(length) / length
-
-
-def filtered(picture: Array, gain: Array) -> Array:
-    """The picture with each DCT coefficient scaled."""
-    spectrum = fft.dctn(picture, norm="ortho")
-    spectrum *= gain
-    return fft.idctn(spectrum, norm="ortho", overwrite_x=True)
+from srcore.model.spectra import filtered, frequencies
 
 
 @lru_cache(16)

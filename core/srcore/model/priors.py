@@ -14,7 +14,8 @@ from srcore.estimates import Registration
 from srcore.geometry import Array
 from srcore.model import _priors
 from srcore.model.mixture import ScaleMixture
-from srcore.model.precision import Cellwise, Pairwise, Precision, Spectral, frequencies
+from srcore.model.precision import Cellwise, Pairwise, Precision, Spectral
+from srcore.model.spectra import frequencies
 
 NATURAL_LENGTH = 1.5  # r of a picture that looks sharp but not jagged, in its own pixels
 OCTAVES = 5  # of kernels, for a block of the evidence

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 import cv2
@@ -12,7 +12,7 @@ from scipy import fft
 
 from srcore.geometry import Array, Shape
 from srcore.model import _psf
-from srcore.model.precision import frequencies
+from srcore.model.spectra import frequencies
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,49 +32,35 @@ class Kernel:
     @cached_property
     def _sparse(self) -> tuple[Array, Array, Array]:
         rows, columns = np.nonzero(self.taps)
-        spare = (0, -len(rows) % 4)
-        return np.pad(rows, spare), np.pad(columns, spare), np.pad(self.taps[rows, columns].astype(np.float32), spare)
+        return rows, columns, self.taps[rows, columns].astype(np.float32)
 
     def forward(self, picture: Array) -> Array:
         """The blurred picture."""
-        out = np.zeros_like(picture)
-        _psf.add_correlation(out, _padded(picture, self.radius, cv2.BORDER_REFLECT), *self._sparse)
+        rows, columns, weights = self._sparse
+        stride = picture.shape[1] + 2 * self.radius
+        source = _psf.padded(picture, self.radius, True)
+        return _psf.correlation(source, stride, rows * stride + columns, weights, *picture.shape)
+
+    def adjoint(self, blurred: Array, onto: Array | None = None) -> Array:
+        """The transpose of `forward`, added `onto` a picture if one is given."""
+        rows, columns, weights = self._sparse
+        span = 2 * self.radius
+        height, width = blurred.shape
+        stride = width + 2 * span
+        offsets = (span - rows) * stride + span - columns
+        out = np.zeros_like(blurred) if onto is None else onto
+        source = _psf.padded(blurred, span, False)
+        _psf.add_folded(out, _psf.correlation(source, stride, offsets, weights, height + span, width + span))
         return out
 
-    def adjoint(self, blurred: Array) -> Array:
-        """The transpose of `forward`."""
-        radius = self.radius
-        rows, columns, weights = self._sparse
-        out = np.zeros([side + 2 * radius for side in blurred.shape], np.float32)
-        padded = _padded(blurred, 2 * radius, cv2.BORDER_CONSTANT)
-        _psf.add_correlation(out, padded, 2 * radius - rows, 2 * radius - columns, weights)
-        return _psf.folded(out, *(_mirrored(side, radius) for side in blurred.shape), *blurred.shape)
-
     @cached_property
-    def _autocorrelation(self) -> Array:
-        side = 2 * len(self.taps) - 1
-        return np.fft.fftshift(np.fft.irfft2(np.abs(np.fft.rfft2(self.taps, (side, side))) ** 2, (side, side)))
-
-    def power(self, shape: Shape) -> Array:
-        """The squared gain at the DCT's frequencies, as the mean over the four signs that each stands for."""
-        lags = np.arange(-2 * self.radius, 2 * self.radius + 1)
-        down, across = (np.cos(np.outer(frequencies(side), lags)).astype(np.float32) for side in shape)
-        return np.maximum(down @ self._autocorrelation.astype(np.float32) @ across.T, 0)
-
-    def fourier_power(self, down: Array, across: Array) -> Array:
-        """The squared gain at each pair of frequencies, in radians per pixel."""
-        lags = np.arange(len(self.taps), dtype=np.float32)
-        rows, columns = (np.exp(1j * np.outer(along.astype(np.float32), lags)) for along in (down, across))
-        return np.abs(rows @ self.taps.astype(np.complex64) @ columns.T) ** 2
+    def autocorrelation(self) -> Array:
+        """With a lag of zero in the middle."""
+        grown = np.pad(self.taps.astype(np.float32), self.radius)
+        return cv2.filter2D(grown, -1, self.taps, borderType=cv2.BORDER_CONSTANT)
 
 
-def _padded(picture: Array, margin: int, border: int) -> Array:
-    return cv2.copyMakeBorder(picture, margin, margin, margin, margin, border)
-
-
-@lru_cache(256)
-def _mirrored(length: int, margin: int) -> Array:
-    return np.pad(np.arange(length), margin, "symmetric")
+_POINT = Kernel(np.ones((1, 1), np.float32))
 
 
 @dataclass(frozen=True)
@@ -96,12 +82,12 @@ class Psf:
 
     def widened(self, sigma: float) -> Psf:
         """This blur followed by a Gaussian."""
-        return replace(self, sigma=math.hypot(self.sigma, sigma), box=self._side)
+        return Psf(math.hypot(self.sigma, sigma), self._side, self.kernel)
 
     @property
     def separable(self) -> Psf:
         """Without the kernel."""
-        return Psf(self.sigma, self.box)
+        return Psf(self.sigma, self.box) if self.kernel else self
 
     @property
     def _side(self) -> float:
@@ -112,35 +98,47 @@ class Psf:
         gaussian_variance = self.sigma**2 - self._side**2 / 12
         return np.exp(-gaussian_variance * frequency**2 / 2) * np.sinc(frequency * self._side / (2 * np.pi))
 
-    def power(self, shape: Shape) -> Array:
-        """The squared gain at the DCT's frequencies."""
-        down, across = (np.maximum(self.transfer(frequencies(side)) ** 2, 1e-9).astype(np.float32) for side in shape)
-        return np.outer(down, across) * self.kernel.power(shape) if self.kernel else np.outer(down, across)
-
-    def fourier_power(self, shape: Shape) -> Array:
-        """The squared gain at the frequencies of a real FFT."""
-        down, across = 2 * np.pi * fft.fftfreq(shape[0]), 2 * np.pi * fft.rfftfreq(shape[1])
-        power = np.outer(*(self.transfer(along).astype(np.float32) ** 2 for along in (down, across)))
-        return power * self.kernel.fourier_power(down, across) if self.kernel else power
-
     def blur(self, picture: Array) -> Array:
         """The blurred picture's own pixels."""
-        blurred = _filtered(picture, _taps(self.separable, False)) if self.sigma else picture
+        blurred = _psf.filtered(picture, _taps(self.separable, False)) if self.sigma else picture
         return self.kernel.forward(blurred) if self.kernel else blurred
 
     def forward(self, picture: Array) -> Array:
         """H: the coefficients whose quadratic B-spline is the blurred picture."""
-        coefficients = _filtered(picture, _taps(self.separable, True))
+        coefficients = _psf.filtered(picture, _taps(self.separable, True))
         return self.kernel.forward(coefficients) if self.kernel else coefficients
 
     def adjoint(self, coefficients: Array) -> Array:
         """Hᵀ."""
         unshaken = self.kernel.adjoint(coefficients) if self.kernel else coefficients
-        return _filtered(unshaken, _taps(self.separable, True))
+        return _psf.filtered(unshaken, _taps(self.separable, True))
 
 
-def _filtered(image: Array, taps: Array) -> Array:
-    return cv2.sepFilter2D(image, -1, taps, taps, borderType=cv2.BORDER_REFLECT)
+def power(shares: dict[Psf, float], shape: Shape, wrapped: bool = False) -> Array:
+    """The weighted sum of some blurs' squared gains, at the frequencies of the DCT or, if `wrapped`, of a real FFT.
+
+    Each of the DCT's stands for four signs, and has their mean.
+    """
+    down, across = map(frequencies, shape)
+    if wrapped:
+        down, across = 2 * np.pi * fft.fftfreq(shape[0]), 2 * np.pi * fft.rfftfreq(shape[1])
+    total = np.zeros((len(down), len(across)), np.float32)
+    for separable in dict.fromkeys(psf.separable for psf in shares):
+        group = [(psf.kernel or _POINT, share) for psf, share in shares.items() if psf.separable == separable]
+        reach = 2 * max(kernel.radius for kernel, _ in group)
+        lagged = np.zeros((2 * reach + 1,) * 2, np.float32)
+        for kernel, share in group:
+            own = slice(reach - 2 * kernel.radius, reach + 2 * kernel.radius + 1)
+            lagged[own, own] += share * kernel.autocorrelation
+        for wave, sign in ((np.cos, 1), (np.sin, -1))[: 1 + wrapped]:
+            rows, columns = (
+                (wave(np.outer(np.arange(-reach, reach + 1), f)) * np.maximum(separable.transfer(f) ** 2, 1e-9)).astype(
+                    np.float32
+                )
+                for f in (down, across)
+            )
+            total += np.dot(rows.T, sign * lagged @ columns)
+    return np.maximum(total, 0, out=total)
 
 
 @lru_cache(256)

@@ -8,9 +8,11 @@ from scipy import fft, ndimage
 
 from scenes import dense, texture
 from srcore.geometry import Box
-from srcore.model.data_term import MatrixFreeTerm, StencilTerm
+from srcore.model import _psf
+from srcore.model.data_term import MatrixFreeTerm, StencilTerm, terms_of_pairs
 from srcore.model.imaging import BlurredPicture, Samples
-from srcore.model.psf import Kernel, Psf
+from srcore.model.psf import Kernel, Psf, power
+from srcore.model.spectra import Wrapped
 
 SHAPE = (14, 17)
 
@@ -50,7 +52,9 @@ def test_the_power_is_the_diagonal_in_the_cosine_basis():
     for index in ((0, 0), (2, 5), (6, 3)):
         wave = np.zeros(SHAPE, np.float32)
         wave[index] = 1
-        assert np.sum(psf.blur(fft.idctn(wave, norm="ortho")) ** 2) == pytest.approx(psf.power(SHAPE)[index], abs=0.01)
+        assert np.sum(psf.blur(fft.idctn(wave, norm="ortho")) ** 2) == pytest.approx(
+            power({psf: 1}, SHAPE)[index], abs=0.01
+        )
 
 
 @pytest.mark.parametrize("form", [StencilTerm, MatrixFreeTerm])
@@ -63,6 +67,40 @@ def test_both_forms_equal_the_dense_normal_equations(form):
     parts = [(matrix_of(samples), samples.weight.ravel(), samples.value.ravel()) for samples in frames]
     np.testing.assert_allclose(dense(data.apply, SHAPE), sum(w.T * d @ w for w, d, _ in parts), atol=1e-5)
     np.testing.assert_allclose(data.target().ravel(), sum(w.T @ (d * y) for w, d, y in parts), atol=1e-5)
+
+
+@pytest.mark.parametrize("blurs", [1, 3])
+def test_a_pair_of_planes_gives_what_each_does_alone(blurs):
+    rng = np.random.default_rng(0)
+    first = [scattered(rng, Psf(1 + n % blurs)) for n in range(3)]
+    second = [replace(samples, value=1 - 2 * samples.value) for samples in first]
+    for data, frames in zip(
+        terms_of_pairs(SHAPE, list(zip(first, second, strict=True)), 0.5), (first, second), strict=True
+    ):
+        alone = MatrixFreeTerm(SHAPE, frames, 0.5)
+        np.testing.assert_allclose(data.target(), alone.target(), atol=1e-5)
+        np.testing.assert_allclose(data.density(), alone.density(), atol=1e-5)
+        np.testing.assert_allclose(data.apply(texture(SHAPE)), alone.apply(texture(SHAPE)), atol=1e-5)
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(st.integers(1, 9), st.integers(1, 140), st.integers(0, 12))
+def test_the_short_filter_mirrors_a_picture_of_any_size(height, width, radius):
+    rng = np.random.default_rng(radius)
+    picture, taps = rng.random((height, width), np.float32), rng.random(2 * radius + 1, np.float32)
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(picture, radius, "symmetric"), (len(taps),) * 2)
+    np.testing.assert_allclose(_psf.filtered(picture, taps), windows @ taps @ taps, rtol=1e-4)
+
+
+@pytest.mark.parametrize("shape", [(24, 30), (25, 30), (24, 31), (27, 29)])
+def test_the_wrapped_power_is_that_of_blurring_and_its_adjoint(shape):
+    rng = np.random.default_rng(0)
+    shares = {Psf(0.9, 0, lopsided(rng, 1)): 0.3, Psf(0.9, 0, lopsided(rng, 2)): 0.5, Psf(1.0): 0.2}
+    picture = rng.random(shape, np.float32)
+    tiled = np.tile(picture, (3, 3))
+    twice = sum(share * psf.blur(psf.blur(tiled)[::-1, ::-1].copy())[::-1, ::-1] for psf, share in shares.items())
+    found = Wrapped(power(shares, shape, wrapped=True), shape[1]).apply(picture)
+    np.testing.assert_allclose(found, twice[shape[0] :, shape[1] :][: shape[0], : shape[1]], atol=2e-3)
 
 
 @pytest.mark.parametrize("width", [1.5, 2.0, 4.0])

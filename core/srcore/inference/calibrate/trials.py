@@ -16,13 +16,13 @@ from srcore.inference.register import gauss_newton
 from srcore.inference.register.refinement import informative_parts
 from srcore.jobs import Job, quietly
 from srcore.model.camera import Model
-from srcore.model.data_term import empty_term
+from srcore.model.data_term import term_of
 from srcore.model.imaging import BlurredPicture, Samples
 from srcore.model.observations import Observations
 from srcore.model.outliers import Comparison
 from srcore.model.priors import EdgeFamily, EdgePreserving
 from srcore.model.sampling import all_samples, frame_samples
-from srcore.parallel import checkpoint, gathered
+from srcore.parallel import gathered
 
 _MOST_FRAMES = 16
 _MOST_WINDOWS = 4
@@ -66,10 +66,7 @@ class Trials:
                     found = [
                         replace(s, weight=robust_weight(model, Comparison.of(s, blurred.predict(s)))) for s in found
                     ]
-                data = empty_term(grid.shape, found, prior.softness)
-                for samples in found:
-                    checkpoint()
-                    data.add(samples)
+                data = term_of(grid.shape, found, prior.softness)
                 earlier = first_guess(data, grid, tone) if earlier is None else earlier
             assert earlier is not None
             return Plane(

@@ -12,7 +12,7 @@ from srcore.inference.reconstruct.plane import Plane, first_guess, tolerance_of
 from srcore.inference.reconstruct.reference import screened, with_aliasing_forgiven
 from srcore.inference.reconstruct.solver import most_probable
 from srcore.model.camera import Model
-from srcore.model.data_term import StencilTerm, empty_term
+from srcore.model.data_term import StencilTerm, empty_term, term_of
 from srcore.model.imaging import BlurredPicture, Samples
 from srcore.model.observations import Observations
 from srcore.model.outliers import Comparison
@@ -40,7 +40,6 @@ def solve_luma(
         found = [replace(samples, weight=samples.weight * np.float32(independence)) for samples in found]
     data = empty_term(grid.shape, found, prior.softness)
     for samples, share in zip(found, shares, strict=True):
-        checkpoint()
         data.add(samples, samples.weight * share)
     if "prior_variance" not in model.assumptions.fixed:
         prior = above_the_noise(prior, float(data.density().mean()), grid.zoom)
@@ -60,10 +59,7 @@ def solve_luma(
         found[n] = replace(samples, weight=seen.weight * better)
     if model.registration.blur.local and rounds[0] > 1:
         found = _with_local_widths(model, grid, found, blurred)
-        data = empty_term(grid.shape, found, prior.softness)
-        for samples in found:
-            checkpoint()
-            data.add(samples)
+        data = term_of(grid.shape, found, prior.softness)
     return Plane(
         grid, prior, found, data, most_probable(data, prior, unknown, rounds[1], tolerance, tone, thorough), tone
     )

@@ -7,8 +7,9 @@ import numpy as np
 
 from srcore.geometry import Array
 from srcore.model.data_term import DataTerm, Quadratic, Smeared, linearised
-from srcore.model.precision import Precision, filtered
+from srcore.model.precision import Precision
 from srcore.model.priors import Prior
+from srcore.model.spectra import Wrapped
 from srcore.model.tone import LINEAR, Tone
 from srcore.parallel import checkpoint
 
@@ -25,7 +26,7 @@ class Posterior:
     def __init__(self, data: Quadratic, precision: Precision) -> None:
         self.data = data
         self.precision = precision
-        self._inverse_spectrum = 1 / (data.spectrum() + precision.spectrum + np.float32(1e-12))
+        self._preconditioner = Wrapped.like(1 / (data.spectrum() + precision.spectrum + np.float32(1e-12)))
 
     def apply(self, picture: Array) -> Array:
         """Σ⁻¹ times a picture."""
@@ -47,7 +48,7 @@ class Posterior:
         gained = 0.0
         for _ in range(iterations):
             checkpoint()
-            proposal = filtered(residual, self._inverse_spectrum)
+            proposal = self._preconditioner.apply(residual)
             progress = _dot(residual, proposal)
             if not progress > 0:
                 break

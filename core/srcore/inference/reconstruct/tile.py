@@ -17,13 +17,12 @@ from srcore.inference.reconstruct.solver import most_probable
 from srcore.inference.reconstruct.waves import with_waves_quieted
 from srcore.model import colour
 from srcore.model.camera import Model
-from srcore.model.data_term import empty_term
+from srcore.model.data_term import DataTerm, term_of, terms_of_pairs
 from srcore.model.imaging import Samples, binned
 from srcore.model.observations import Observations
 from srcore.model.priors import Prior, for_chroma
 from srcore.model.sampling import chroma_samples, frame_samples
 from srcore.model.tone import LINEAR, Tone
-from srcore.parallel import checkpoint
 
 _SOFT = 0.5  # pixels of blur, from which edges need more rounds to sharpen
 _COARSE_CHROMA = 4  # output pixels per stored pixel of colour, from which colour is solved at half the zoom
@@ -80,7 +79,10 @@ def solve_tile(
     coarse = grid.coarser(step)
     prior = for_chroma(model.prior_on(coarse), binned(luma.picture, step))
     pairs = [chroma_samples(observations, model, samples, coarse) for samples in luma.samples]
-    chroma = [_solved(model, coarse, prior, [pair[n] for pair in pairs], 1 if quick else 2) for n in (0, 1)]
+    chroma = [
+        _solved(model, coarse, prior, [pair[n] for pair in pairs], 1 if quick else 2, data=data)
+        for n, data in enumerate(terms_of_pairs(coarse.shape, pairs, prior.softness))
+    ]
     return Tile([luma, *chroma], colour.FROM_YCC, fallback)
 
 
@@ -92,11 +94,9 @@ def _solved(
     rounds: int,
     start: Array | None = None,
     tone: Tone = LINEAR,
+    data: DataTerm | None = None,
 ) -> Plane:
-    data = empty_term(grid.shape, found, prior.softness)
-    for samples in found:
-        checkpoint()
-        data.add(samples)
+    data = data or term_of(grid.shape, found, prior.softness)
     start = data.average(1) if start is None else start
     return Plane(grid, prior, found, data, most_probable(data, prior, start, rounds, tolerance_of(model), tone), tone)
 

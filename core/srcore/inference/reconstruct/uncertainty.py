@@ -32,12 +32,13 @@ def data_noise(plane: Plane, count: int, rng: np.random.Generator) -> Array:
         checkpoint()
         psf = samples.psf.widened(plane.prior.softness)
         if psf not in sums:
-            sums[psf] = np.zeros((*plane.grid.shape, count), np.float32)
-        noise = rng.standard_normal((*samples.weight.shape, count), np.float32)
-        samples.scatter(noise * np.sqrt(samples.weight)[..., None], sums[psf])
+            sums[psf] = np.zeros((count, *plane.grid.shape), np.float32)
+        noise = rng.standard_normal((count, *samples.weight.shape), np.float32) * np.sqrt(samples.weight)
+        for draw, layer in zip(noise, sums[psf], strict=True):
+            samples.scatter(draw, layer)
     total = np.zeros((count, *plane.grid.shape), np.float32)
     for psf, layers in sums.items():
-        total += [psf.adjoint(layers[..., n].copy()) for n in range(count)]
+        total += [psf.adjoint(layer) for layer in layers]
     return total * plane.tone.slope(plane.unknown)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from srcore.geometry import Array, Box
 from srcore.inference.reconstruct.plane import Plane
 from srcore.model import _imaging
-from srcore.model.precision import filtered
+from srcore.model.spectra import filtered
 from srcore.parallel import checkpoint
 
 _LEAPS = 16
@@ -78,12 +78,12 @@ class JointPosterior:
             return math.nan, state
         predicted, by_motion, by_width = self._predict(state)
         pull = (self.weight * (predicted - self.value)).astype(np.float32)
-        spread = np.zeros((*self.shape, 1), np.float32)
-        _imaging.scatter(spread, *self._positions(state)[2:], pull[:, None])
+        spread = np.zeros(self.shape, np.float32)
+        _imaging.scatter(spread, *self._positions(state)[2:], pull)
         latent = state[: self.size].reshape(self.shape)
         smoothing = self.prior.apply(latent)
         squashing = 1 - ((self.picture(state) - self.middle) / self.half) ** 2
-        by_latent = self._blurred(spread[..., 0], state[-1]) * squashing + smoothing
+        by_latent = self._blurred(spread, state[-1]) * squashing + smoothing
         misfit = self.weight @ (predicted - self.value).astype(float) ** 2
         value = (misfit + np.vdot(latent, smoothing) + (state[-1] / _WIDTH_SPREAD) ** 2) / 2
         by_log_width = by_width @ pull + state[-1] / _WIDTH_SPREAD**2
