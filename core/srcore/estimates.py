@@ -9,7 +9,7 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-from srcore.geometry import Array, Box, Point, local_scale, project
+from srcore.geometry import Array, Box, Point, inverse, local_scale, project
 from srcore.settings import Hyperparameter, Settings
 
 ReasonKind = Literal["", "excluded", "unneeded", "unreadable", "repeat", "unmatched", "blurred", "blemished"]
@@ -58,6 +58,11 @@ class FrameEstimate:
     def used(self) -> bool:
         """Whether the frame has any part in the picture."""
         return self.weight > 0
+
+    @cached_property
+    def inverse(self) -> Array:
+        """Of `matrix`."""
+        return inverse(self.matrix)
 
     def dropped(self, kind: ReasonKind, reason: str) -> FrameEstimate:
         """The same frame, left out."""
@@ -270,9 +275,9 @@ class Registration:
         nearby = [n for n in range(max(k - 2, 0), min(k + 3, len(self.frames))) if self.frames[n].used]
         if len(nearby) < 2:
             return np.zeros(2)
-        places = [project(np.linalg.inv(self.frames[n].matrix), self.centre) for n in nearby]
+        places = [project(self.frames[n].inverse, self.centre) for n in nearby]
         speed = np.polyfit(nearby, places, 1)[0]
-        here = project(np.linalg.inv(self.frames[k].matrix), self.centre)
+        here = project(self.frames[k].inverse, self.centre)
         return project(self.frames[k].matrix, here + speed) - self.centre
 
     def phases(self, point: Point) -> Array:

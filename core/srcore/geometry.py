@@ -32,8 +32,8 @@ class Box:
     @classmethod
     def around(cls, points: Array) -> Box:
         """The smallest box that holds the pixels nearest to (n, 2) points."""
-        (left, top) = points.min(0).tolist()
-        (right, bottom) = points.max(0).tolist()
+        xs, ys = points.T.tolist()
+        left, top, right, bottom = min(xs), min(ys), max(xs), max(ys)
         x, y = math.floor(left + 0.5 + 1e-6), math.floor(top + 0.5 + 1e-6)
         return cls(x, y, math.ceil(right + 0.5 - 1e-6) - x, math.ceil(bottom + 0.5 - 1e-6) - y)
 
@@ -83,6 +83,17 @@ def project(matrix: Array, points: ArrayLike) -> Array:
     """Take (..., 2) points through a 3x3 matrix."""
     moved = np.asarray(points) @ matrix[:, :2].T + matrix[:, 2]
     return moved[..., :2] / moved[..., 2:]
+
+
+def inverse(matrix: Array) -> Array:
+    """Of a 3x3 matrix, several times faster than numpy finds it."""
+    (a, b, c), (d, e, f), (g, h, k) = matrix.tolist()
+    adjugate = (
+        (e * k - f * h, c * h - b * k, b * f - c * e),
+        (f * g - d * k, a * k - c * g, c * d - a * f),
+        (d * h - e * g, b * g - a * h, a * e - b * d),
+    )
+    return np.array(adjugate) / (a * adjugate[0][0] + b * adjugate[1][0] + c * adjugate[2][0])
 
 
 def translation(x: float, y: float) -> Array:
@@ -137,6 +148,16 @@ class Grid:
     def footprint(self) -> Box:
         """The reference-frame pixels under this grid."""
         return Box.around(project(np.linalg.inv(self.matrix), Box.of(self.shape).corners))
+
+    @cached_property
+    def corners(self) -> Array:
+        """(3, 4): the outer corners in the reference's homogeneous coordinates."""
+        return inverse(self.matrix) @ np.vstack([Box.of(self.shape).corners.T, np.ones(4)])
+
+    @cached_property
+    def steps(self) -> Array:
+        """The 2x2 matrix that takes small steps in the reference to the grid, at the centre."""
+        return jacobian(self.matrix, self.footprint.centre)
 
     @cached_property
     def zoom(self) -> float:

@@ -122,12 +122,28 @@ def gather_slopes(coefficients: Array, x: Array, y: Array) -> Array:
     return values
 
 
-@kernel
-def land(matrix: Array, displacement: Array, height: int, width: int) -> Array:
-    """(2, height, width): where pixels land, after a (height, width, 2) displacement unless it is empty."""
+@inlined
+def _project(matrix: Array, xs: Array, ys: Array) -> None:
     (a, b, c) = matrix[0]
     (d, e, f) = matrix[1]
     (g, h, k) = matrix[2]
+    for n in range(xs.size):
+        x, y = xs[n], ys[n]
+        nearness = _ONE / (g * x + h * y + k)
+        xs[n], ys[n] = (a * x + b * y + c) * nearness, (d * x + e * y + f) * nearness
+
+
+@kernel
+def projected(matrix: Array, x: Array, y: Array) -> tuple[Array, Array]:
+    """Points, taken through a 3x3 matrix."""
+    xs, ys = x.copy(), y.copy()
+    _project(matrix, xs, ys)
+    return xs, ys
+
+
+@kernel
+def land(matrix: Array, displacement: Array, height: int, width: int) -> Array:
+    """(2, height, width): where pixels land, after a (height, width, 2) displacement unless it is empty."""
     landed = np.empty((2, height, width), np.float32)
     for i in range(height):
         xs, ys = landed[0, i], landed[1, i]
@@ -137,10 +153,7 @@ def land(matrix: Array, displacement: Array, height: int, width: int) -> Array:
             for j in range(width):
                 xs[j] += displacement[i, j, 0]
                 ys[j] += displacement[i, j, 1]
-        for j in range(width):
-            x, y = xs[j], ys[j]
-            nearness = _ONE / (g * x + h * y + k)
-            xs[j], ys[j] = (a * x + b * y + c) * nearness, (d * x + e * y + f) * nearness
+    _project(matrix, landed[0].ravel(), landed[1].ravel())
     return landed
 
 

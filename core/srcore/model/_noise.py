@@ -2,27 +2,64 @@
 
 import numpy as np
 
-from srcore.compiled import kernel
+from srcore.compiled import inlined, kernel
 from srcore.geometry import Array
 
 _ZERO, _ONE = np.float32(0), np.float32(1)
 _USUAL_ALONE = np.float32(12)  # the z² that one sample may reach at no cost
 _USUAL_POOLED = np.float32(2)  # and its neighbourhood's mean z²
+_LARGEST_POOLED = np.float32(20)  # z² beyond this says no more about the neighbours
 _NEGLIGIBLE = np.float32(0.01)
 
 
+@inlined
+def _larger(a: float, b: float) -> float:
+    return a if a > b else b
+
+
+@inlined
+def _smaller(a: float, b: float) -> float:
+    return a if a < b else b
+
+
 @kernel
-def fill_gaps(predicted: Array, value: Array) -> Array:
-    """Replace NaN by the sample's own value, in place, and return 1 where there was none."""
-    on_grid = np.empty_like(value)
-    flat = predicted.ravel()
-    values = value.ravel()
-    flags = on_grid.ravel()
+def compared(predicted: Array, value: Array, weight: Array) -> Array:
+    """Stacked: the residual, the prediction's range over 3x3 pixels, and the weight where there is a prediction.
+
+    Where there is none, the sample's own value is put in its place.
+    """
+    height, width = value.shape
+    out = np.empty((3, height, width), np.float32)
+    flat, values, weights = predicted.ravel(), value.ravel(), weight.ravel()
+    residual, kept = out[0].ravel(), out[2].ravel()
     for n in range(flat.size):
         missing = np.isnan(flat[n])
-        flags[n] = _ZERO if missing else _ONE
+        kept[n] = _ZERO if missing else weights[n]
         flat[n] = values[n] if missing else flat[n]
-    return on_grid
+        residual[n] = values[n] - flat[n]
+    high, low = np.empty(width + 2, np.float32), np.empty(width + 2, np.float32)
+    for i in range(height):
+        above, below = max(i - 1, 0), min(i + 1, height - 1)
+        for j in range(width):
+            a, b, c = predicted[above, j], predicted[i, j], predicted[below, j]
+            high[j + 1], low[j + 1] = _larger(_larger(a, b), c), _smaller(_smaller(a, b), c)
+        high[0], low[0], high[-1], low[-1] = high[1], low[1], high[-2], low[-2]
+        for j in range(width):
+            top = _larger(_larger(high[j], high[j + 1]), high[j + 2])
+            out[1, i, j] = top - _smaller(_smaller(low[j], low[j + 1]), low[j + 2])
+    return out
+
+
+@kernel
+def squared_z(residual: Array, variance: Array, weight: Array) -> Array:
+    """Stacked: z², which is 0 without weight, and the same held down for pooling."""
+    out = np.empty((2, *residual.shape), np.float32)
+    own, pooled = out[0].ravel(), out[1].ravel()
+    residuals, variances, weights = residual.ravel(), variance.ravel(), weight.ravel()
+    for n in range(own.size):
+        own[n] = residuals[n] * residuals[n] / variances[n] if weights[n] > 0 else _ZERO
+        pooled[n] = _smaller(own[n], _LARGEST_POOLED)
+    return out
 
 
 @kernel

@@ -10,11 +10,20 @@ TO_YCC = np.array([[0.299, 0.587, 0.114], [-0.168736, -0.331264, 0.5], [0.5, -0.
 FROM_YCC = np.linalg.inv(TO_YCC)
 # A mosaic's planes are green, red minus green and blue minus green.
 FROM_GREEN_DIFFERENCES = np.array([[1.0, 1, 0], [1, 0, 0], [1, 0, 1]])
+_BAND_VALUES = 200_000
 
 
 def mixed(pixels: Array, rows: Array) -> Array:
     """Each RGB pixel times a matrix, as float32."""
-    return cv2.transform(pixels.astype(np.float32, copy=False), rows)
+    if pixels.dtype == np.float32 or pixels.size < _BAND_VALUES:
+        return cv2.transform(pixels.astype(np.float32, copy=False), rows)
+    # A float copy of a whole frame would not fit the cache.
+    height, width = pixels.shape[:2]
+    out = np.empty((height, width, len(rows)) if len(rows) > 1 else (height, width), np.float32)
+    step = _BAND_VALUES // (3 * width) + 1
+    for top in range(0, height, step):
+        cv2.transform(pixels[top : top + step].astype(np.float32), rows, out[top : top + step])
+    return out
 
 
 def sites(bayer: str, colour: str, box: Box) -> Array:

@@ -22,7 +22,7 @@ class Defects:
         if self.sensor.overlay is None:
             return None
         rows, columns = (np.arange(part.start, part.stop) // self.sensor.overlay_step for part in box.slices)
-        return self.sensor.overlay[rows[:, None], columns] > 0
+        return self.sensor.overlay.take(rows, 0).take(columns, 1) > 0
 
     def masked(self, valid: Array | None, k: int, box: Box) -> Array | None:
         """`valid`, for a box of frame `k`, without the pixels that do not see the moving scene. None means all."""

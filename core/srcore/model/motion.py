@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from srcore.estimates import FrameEstimate
-from srcore.geometry import Array, Box, Grid, Point, magnification, project, translation
+from srcore.geometry import Array, Box, Grid, Point, magnification, translation
 from srcore.model import _imaging
 
 _NO_FLOW = np.empty((0, 0, 2), np.float32)
@@ -26,12 +26,11 @@ class Motion:
     def box_under(self, k: int, grid: Grid, whole: Box, step: int = 2) -> Box:
         """Those of the frame's `whole` pixels that may land on the grid, from a multiple of `step`."""
         frame = self.frames[k]
-        back = np.linalg.inv(grid.matrix @ frame.matrix)
-        corners = Box.of(grid.shape).corners
-        depths = corners @ back[2, :2] + back[2, 2]
-        if depths.min() * depths.max() <= 0:  # The grid crosses this frame's horizon.
+        corners = frame.inverse @ grid.corners
+        depths = corners[2].tolist()
+        if min(depths) * max(depths) <= 0:  # The grid crosses this frame's horizon.
             return whole
-        box = Box.around(project(back, corners)).grown(math.ceil(max(map(abs, frame.odd_rows))))
+        box = Box.around((corners[:2] / corners[2]).T).grown(math.ceil(max(map(abs, frame.odd_rows))))
         if frame.flow is not None:
             spacing = self.flow_step
             nodes = Box(box.x // spacing, box.y // spacing, box.width // spacing, box.height // spacing)

@@ -9,7 +9,7 @@ from functools import cached_property, reduce
 import numpy as np
 
 from srcore.estimates import KERNEL_ZOOM, MEASURED_ZOOM, Registration
-from srcore.geometry import Array, Box, Grid, Point, Shape, jacobian, local_scale
+from srcore.geometry import Array, Box, Grid, Point, Shape, local_scale
 from srcore.model.psf import Kernel, Psf
 from srcore.model.shapes import Spots, convolved
 
@@ -73,8 +73,8 @@ class Optics:
             return None
         turn = round(math.radians(frame.rotation(registration.centre)) / _TURN_STEP) * _TURN_STEP if is_turned else 0
         dx, dy = (round(length / _SMEAR_STEP) * _SMEAR_STEP for length in registration.smear_of(k))
-        to_grid = jacobian(grid.matrix, grid.footprint.centre).round(3)
-        key = (None if frame.kernel is None else k, scale, turn, dx, dy, *to_grid.ravel())
+        to_grid = grid.steps.round(3)
+        key = (None if frame.kernel is None else k, scale, turn, dx, dy, *to_grid.ravel().tolist())
         if key not in self._kernels:
             cos, sin = scale * math.cos(turn), scale * math.sin(turn)
             taps = self._drawn(k, (dx, dy), to_grid, to_grid @ np.array([[cos, -sin], [sin, cos]]))

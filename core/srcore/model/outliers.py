@@ -23,7 +23,6 @@ _NEIGHBOURS = np.ones((3, 3), np.uint8)
 _NOISE_RANGE = 2.0  # the range over 3x3 predicted pixels that noise alone gives, in standard deviations
 _REFERENCE_EDGE_ERROR = 0.5  # over the other frames': the reference cannot be misregistered
 _SMOOTHED_NOISE = 0.5  # the variance of a smoothed difference of two frames, generously, over one frame's
-_LARGEST_POOLED = 20  # z² beyond this says no more about the neighbours
 # The error allowed beside an edge, as a share of its height, against each kind of prediction.
 _ONE_FRAME_TOLERANCE = 0.1
 _SHAKEN_TOLERANCE = 3.0  # times that
@@ -44,10 +43,7 @@ class Comparison:
     @classmethod
     def of(cls, samples: Samples, predicted: Array) -> Comparison:
         """Takes over `predicted`, whose NaN become the samples' own values."""
-        weight = _noise.fill_gaps(predicted, samples.value)
-        weight *= samples.weight
-        contrast = cv2.morphologyEx(predicted, cv2.MORPH_GRADIENT, _NEIGHBOURS)
-        return cls(samples, predicted, samples.value - predicted, contrast, weight)
+        return cls(samples, predicted, *_noise.compared(predicted, samples.value, samples.weight))
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +56,8 @@ class Outliers:
 
     def edge_heights(self, seen: Comparison) -> Array:
         """The contrast beyond what noise alone would give."""
-        return np.maximum(seen.contrast - np.float32(_NOISE_RANGE * self.registration.values.noise), 0)
+        heights = seen.contrast - np.float32(_NOISE_RANGE * self.registration.values.noise)
+        return cv2.threshold(heights, 0, 0, cv2.THRESH_TOZERO, heights)[1]
 
     def weighted(self, seen: Comparison) -> Samples:
         """The samples with the precision that they have if they are inliers."""
@@ -95,8 +92,8 @@ class Outliers:
             seen, spare_reference and seen.samples.frame == known.reference and not known.is_buried
         )
         # A clipped sample only says that the scene is at least that bright.
-        if seen.samples.value.max() >= seen.samples.clipping_level:
-            share[(seen.samples.value >= seen.samples.clipping_level) & (seen.residual < 0)] = 0
+        if (clipped := seen.samples.value >= seen.samples.clipping_level).any():
+            share[clipped & (seen.residual < 0)] = 0
         return share
 
     def _against_picture(self, seen: Comparison, spared: bool) -> Array:
@@ -116,8 +113,8 @@ class Contaminated(Outliers):
     def _inliers(self, seen: Comparison, noise_share: float, tolerance: float) -> Array:
         noisiness = noise_share * self.registration.noisiness(seen.samples.frame)
         variance = replace(self.noise, edge_error=tolerance).variance(seen.predicted, seen.contrast, noisiness)
-        squared_z = seen.residual**2 / variance * (seen.weight > 0)
-        return _noise.inlier_share(squared_z, cv2.GaussianBlur(np.minimum(squared_z, _LARGEST_POOLED), (5, 5), 0))
+        own, held_down = _noise.squared_z(seen.residual, variance, seen.weight)
+        return _noise.inlier_share(own, cv2.GaussianBlur(held_down, (5, 5), 0))
 
 
 class FittedMixture(Contaminated):

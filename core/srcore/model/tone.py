@@ -9,6 +9,7 @@ import numpy as np
 
 from srcore.estimates import FrameEstimate, IntensityScale
 from srcore.geometry import Array
+from srcore.model import _tone
 
 _TOE = 0.08  # share of white under which a power law gives way to its tangent, as in every real curve
 _FULL = 0.998  # share of white from which a value counts as clipped
@@ -77,24 +78,24 @@ class Tone:
         """Light, from scaled intensities."""
         if self.is_linear:
             return scaled
-        relative = 1 + scaled / self._middle
-        curved = np.maximum(relative, self._toe)
-        return self._middle * (curved ** (self.gamma - 1) * (curved / self.gamma + relative - curved) - 1 / self.gamma)
+        return _curve(scaled, self._middle, self._toe, self.gamma, self._middle / self.gamma)
 
     def encode(self, light: Array) -> Array:
         """Scaled intensities, from light."""
         if self.is_linear:
             return light
-        power = 1 + light * (self.gamma / self._middle)
-        curved = np.maximum(power, self._toe**self.gamma)
-        under_the_toe = (power - curved) / (self.gamma * self._toe ** (self.gamma - 1))
-        return self._middle * (curved ** (1 / self.gamma) + under_the_toe - 1)
+        return _curve(light, self._middle / self.gamma, self._toe**self.gamma, 1 / self.gamma, self._middle)
 
     def slope(self, scaled: Array) -> Array:
         """The change of light per unit of scaled intensity."""
         if self.is_linear:
             return np.ones_like(scaled)
-        return np.maximum(1 + scaled / self._middle, self._toe) ** (self.gamma - 1)
+        return _curve(scaled, self._middle, self._toe, self.gamma, 1, slope=True)
+
+
+def _curve(values: Array, unit: float, toe: float, exponent: float, height: float, slope: bool = False) -> Array:
+    flat = np.asarray(values, np.float32).ravel()
+    return _tone.curve(flat, unit, toe, float(exponent), float(height), slope).reshape(np.shape(values))
 
 
 LINEAR = Tone(IntensityScale())

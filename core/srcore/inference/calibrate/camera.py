@@ -33,7 +33,7 @@ def motion_and_camera(observations: Observations, model: Model) -> Job[Registrat
     redness = spectrum.redness if spectrum else 1.0
     model = model.updated((yield from learn_mosaic(observations, model)))
     model = model.updated((yield from learn_sharpening(observations, model, spectrum)))
-    trials = yield from in_background(STAGE, lambda: Trials(observations, model))
+    trials = Trials(observations, model, refiner.parts)
     model = model.updated((yield from learn_frame_blur(trials, model)))
     if model.registration.is_shaken:
         model = model.updated((yield from grain.noise_from_residuals(trials, model)))

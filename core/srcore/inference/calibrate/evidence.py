@@ -13,6 +13,7 @@ from typing import Literal
 import numpy as np
 
 from srcore.geometry import Array
+from srcore.inference.calibrate.cholesky import inverse_and_log_determinant
 from srcore.model import _covariance
 from srcore.model.noise import Noise
 from srcore.model.priors import GROWTH, kernels
@@ -91,7 +92,7 @@ class Evidence:
         noise_variance = noise.variance(block.level, block.contrast, block.noisiness)
         covariance = signal + block.free_mean * _MEAN_VARIANCE
         covariance.ravel()[:: len(x) + 1] += noise_variance
-        inverse, log_determinant = _inverse_and_log_determinant(covariance)
+        inverse, log_determinant = inverse_and_log_determinant(covariance)
         alpha = inverse @ block.value
 
         # Each gradient is ½ (αᵀ dC α - tr C⁻¹ dC), and the curvature is ½ (dC α)ᵀ C⁻¹ (dC α).
@@ -158,21 +159,3 @@ def _complete(
     curvature[WIDTH, WIDTH] = max(by_width.sum(), curvature[WIDTH, WIDTH])
     if directions is not None:
         curvature[SHARED:, SHARED:] = sum(d.T * w @ d for d, w in zip(directions, (by_x, by_y), strict=True))
-
-
-def _inverse_and_log_determinant(covariance: Array) -> tuple[Array, float]:
-    """In numpy alone: scipy's triangular routines hold the GIL and would freeze the window."""
-    factor = np.linalg.cholesky(covariance)
-    root = _triangular_inverse(factor)
-    return root.T @ root, 2 * float(np.log(factor.diagonal()).sum())
-
-
-def _triangular_inverse(lower: Array) -> Array:
-    half = len(lower) // 2
-    if half < 24:
-        return np.linalg.inv(lower)
-    inverse = np.zeros_like(lower)
-    inverse[:half, :half] = first = _triangular_inverse(lower[:half, :half])
-    inverse[half:, half:] = second = _triangular_inverse(lower[half:, half:])
-    inverse[half:, :half] = -second @ (lower[half:, :half] @ first)
-    return inverse

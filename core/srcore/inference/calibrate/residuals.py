@@ -8,7 +8,7 @@ from srcore.estimates import Registration
 from srcore.geometry import Array
 from srcore.inference.reconstruct.luma import solve_luma
 from srcore.inference.reconstruct.plane import Window
-from srcore.inference.register.refinement import windows_of
+from srcore.inference.register.refinement import Refiner
 from srcore.jobs import Job
 from srcore.model.camera import Model
 from srcore.model.mixture import ScaleMixture
@@ -33,7 +33,7 @@ def standard_residuals(observations: Observations, model: Model) -> Job[Array]:
             parts.append((seen.residual * np.sqrt(weight))[window.holds(samples) & (weight > 0)])
         return np.concatenate(parts)
 
-    values = np.concatenate((yield from gathered("Measuring residuals", of, windows_of(observations, model))))
+    values = np.concatenate((yield from gathered("Measuring residuals", of, Refiner(observations, model).windows)))
     return values[:: len(values) // _MOST_RESIDUALS + 1]
 
 

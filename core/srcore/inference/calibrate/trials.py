@@ -9,11 +9,10 @@ import cv2
 import numpy as np
 
 from srcore.estimates import KERNEL_ZOOM, FrameEstimate
-from srcore.geometry import Array
+from srcore.geometry import Array, Box
 from srcore.inference.reconstruct.plane import Plane, Window, first_guess, tolerance_of
 from srcore.inference.reconstruct.solver import most_probable
 from srcore.inference.register import gauss_newton
-from srcore.inference.register.refinement import informative_parts
 from srcore.jobs import Job, quietly
 from srcore.model.camera import Model
 from srcore.model.data_term import term_of
@@ -33,10 +32,10 @@ _DEGREES_OF_FREEDOM = 9
 class Trials:
     """Holds the windows' pictures from one solve to the next. They are under the edge-preserving prior."""
 
-    def __init__(self, observations: Observations, model: Model) -> None:
+    def __init__(self, observations: Observations, model: Model, parts: list[Box]) -> None:
         self.observations = observations
         self.frames = model.registration.some_used(_MOST_FRAMES)
-        self._boxes = informative_parts(observations, model)[:_MOST_WINDOWS]
+        self._boxes = parts[:_MOST_WINDOWS]
         self.widen(model, 0)
 
     def widen(self, model: Model, reach: float) -> None:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from functools import cache
 
 import cv2
 import numpy as np
@@ -33,8 +34,8 @@ def with_rough_exposure(frame: FrameEstimate, level: Array, reference: Array, bl
 
     `black` is the scaled intensity of no light.
     """
-    own, usual = (np.sort(plane, axis=None) - black for plane in (level, reference))
-    count = round(_DARKEST * min(np.count_nonzero(values == values) for values in (own, usual)))
+    own, usual = (np.sort(plane[plane == plane]) - black for plane in (level, reference))
+    count = round(_DARKEST * min(len(own), len(usual)))
     own, usual = own[count // 2 : count].sum(), usual[count // 2 : count].sum()
     if not (own > 0 and usual > 0):
         return frame
@@ -62,28 +63,36 @@ def with_exposure(frame: FrameEstimate, level: Array, reference: Array, to_level
         for plane in (reference, moved)
     )
     # A gain is kept only as far as it differs from the likelier of these: none, or a change of exposure.
-    pure = float((np.median(y) - black) / (np.median(x) - black)) if min(np.median(x), np.median(y)) > black else 1.0
+    middle, own_middle = _median(x), _median(y)
+    pure = (own_middle - black) / (middle - black) if min(middle, own_middle) > black else 1.0
 
+    @cache
     def misfit(gain: float) -> float:
-        return float(np.mean(np.abs(y - gain * x - np.median(y - gain * x))))
+        residual = y - gain * x
+        return float(np.abs(residual - _median(residual)).sum())
 
     is_likelier = abs(math.log(frame.gain / pure)) < abs(math.log(frame.gain)) or misfit(pure) < misfit(1)
     usual = pure if abs(math.log(pure)) > _BRACKET and is_likelier else 1.0
     gain = min((usual, frame.gain), key=misfit)
     offset = 0.0
     for _ in range(_ROUNDS):
-        residual = y - gain * x - offset
-        residual -= np.median(residual)
+        residual = y - gain * x
+        squared = (residual - _median(residual)) ** 2
         # A tenth of a bright spot's height is no surprise.
-        weight = (
-            1 / (1 + residual**2 / (16 * np.median(residual**2) + (0.1 * gain * (x - np.median(x))) ** 2 + 1e-20)) ** 2
-        )
-        (xx, xy), (_, yy) = np.cov(x, y, aweights=weight) + 1e-20
+        weight = 1 / (1 + squared / ((0.1 * gain * (x - middle)) ** 2 + (16 * _median(squared) + 1e-20))) ** 2
+        weight = weight / weight.sum()
+        mean, own_mean = float(weight @ x), float(weight @ y)
+        dx, dy = x - mean, y - own_mean
+        xx, xy, yy = (float(weight @ product) + 1e-20 for product in (dx * dx, dx * dy, dy * dy))
         gain = math.sqrt(yy / xx)
-        dx, dy = (values - np.average(values, weights=weight) for values in (x, y))
         # Each place's own error counts, since a few stars may carry the whole fit.
-        spread = np.linalg.norm(weight * dx * (dy - gain * dx)) * math.sqrt(4 * math.pi) * _SMOOTHING
-        error = spread / (abs(xy) * weight.sum())
+        spread = float(np.linalg.norm(weight * dx * (dy - gain * dx))) * math.sqrt(4 * math.pi) * _SMOOTHING
+        error = spread / (abs(xy) or 1e-20)
         gain = usual * (gain / usual) ** max(1 - (_SIGNIFICANT * error / (math.log(gain / usual) or 1)) ** 2, 0)
-        offset = float(np.average(y - gain * x, weights=weight))
+        offset = own_mean - gain * mean
     return replace(frame, gain=gain, offset=offset)
+
+
+def _median(values: Array) -> float:
+    """numpy's own takes four times as long on so few."""
+    return float(np.partition(values, len(values) // 2)[len(values) // 2])

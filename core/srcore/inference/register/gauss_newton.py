@@ -9,11 +9,12 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from srcore.estimates import FrameEstimate, Registration
-from srcore.geometry import Array, Box, Grid, Point
+from srcore.geometry import Array, Box, Grid, Point, inverse, translation
 from srcore.inference.register import _gauss_newton
 
 _UNIT = np.eye(_gauss_newton.UNKNOWNS)
@@ -27,6 +28,7 @@ BASES = {
 }
 # The precision of one step before any data, which holds still what the picture cannot tell.
 _CAUTION = np.diag(1 / np.array([0.05, 0.05, 0.5, 0.05, 0.05, 0.5, 0.01, 0.01, 0.1, 0.1]) ** 2)
+_IDENTITY = np.eye(3)
 _LEAST_GAIN = 0.02
 _LOUD_NOISE = 0.06  # the noise whose own slopes match a usual scene's
 
@@ -45,23 +47,25 @@ class Anchor:
 
     def normalised(self, matrix: Array) -> Array:
         """A matrix between pixels, as one between normalised coordinates."""
-        inner = self._to_pixels(inverse=True) @ matrix @ self._to_pixels()
+        inner = self._from_pixels @ matrix @ self._to_pixels
         return inner / inner[2, 2]
 
     def in_pixels(self, normalised: Array) -> Array:
         """The inverse of `normalised`."""
-        matrix = self._to_pixels() @ normalised @ self._to_pixels(inverse=True)
+        matrix = self._to_pixels @ normalised @ self._from_pixels
         return matrix / abs(matrix[2, 2])
 
-    def _to_pixels(self, inverse: bool = False) -> Array:
-        (x, y) = self.centre
-        r = self.radius
-        rows = [[1 / r, 0, -x / r], [0, 1 / r, -y / r]] if inverse else [[r, 0, x], [0, r, y]]
-        return np.array([*rows, [0, 0, 1]])
+    @cached_property
+    def _to_pixels(self) -> Array:
+        return translation(*self.centre) * (self.radius, self.radius, 1)
+
+    @cached_property
+    def _from_pixels(self) -> Array:
+        return inverse(self._to_pixels)
 
     def equations(self, grid: Grid, x: Array, y: Array, slopes: Array, residual: Array, weight: Array) -> Array:
         """The 11x11 sums [J r]ᵀ D [J r] of samples on a grid that is a plain enlargement."""
-        (zoom, _, left), (_, _, top), _ = grid.matrix
+        (zoom, _, left), (_, _, top), _ = grid.matrix.tolist()
         frame = np.array([self.centre[0] * zoom + left, self.centre[1] * zoom + top, self.radius * zoom])
         columns = (column.ravel() for column in (residual, weight))
         return _gauss_newton.normal_equations(x.ravel(), y.ravel(), slopes.reshape(3, -1), *columns, frame)
@@ -89,18 +93,23 @@ def step(
     basis = BASES[family]
     current = anchor.normalised(frame.matrix)
     start = _nearest(current, group)
-    jump = start @ np.linalg.inv(current)
-    forced = np.append((jump / jump[2, 2] - np.eye(3)).ravel()[:8], (0, 0))
-    free = basis @ np.linalg.solve(basis.T @ curvature @ basis, basis.T @ (gradient - curvature @ forced))
+    forced = np.zeros(len(gradient))
+    if group != "homography":
+        jump = start @ inverse(current)
+        forced[:8] = (jump / jump[2, 2] - _IDENTITY).ravel()[:8]
+    pull = basis.T @ (gradient - curvature @ forced)
+    free = basis @ np.linalg.solve(basis.T @ curvature @ basis, pull)
     total = forced + free
     free = stretch * free
-    moved = _nearest((np.eye(3) + np.append(free[:8], 0).reshape(3, 3)) @ start, group)
-    gain = max(frame.gain * (1 + np.clip(free[8], -0.5, 1)), _LEAST_GAIN)
+    change = _IDENTITY.copy()
+    change.ravel()[:8] += free[:8]
+    moved = _nearest(change @ start, group)
+    gain = max(frame.gain * (1 + min(max(free[8], -0.5), 1)), _LEAST_GAIN)
     offset = frame.offset + frame.gain * free[9]
     return Step(
         replace(frame, matrix=anchor.in_pixels(moved), gain=float(gain), offset=float(offset)),
         float(total @ sums[:-1, :-1] @ total - 2 * gradient @ total),
-        float(np.abs(total[:8]).max() * anchor.radius),
+        max(map(abs, total[:8].tolist())) * anchor.radius,
     )
 
 
@@ -113,7 +122,7 @@ def _nearest(matrix: Array, family: str) -> Array:
     matrix = matrix / matrix[2, 2]
     if family == "homography":
         return matrix
-    (a, b, x), (c, d, y), _ = matrix
+    (a, b, x), (c, d, y), _ = matrix.tolist()
     if family != "affine":
         cos, sin = (1.0, 0.0) if family == "shift" else ((a + d) / 2, (c - b) / 2)
         size = math.hypot(cos, sin) if family == "rigid" else 1
@@ -150,6 +159,6 @@ def relative_to(frame: FrameEstimate, reference: FrameEstimate) -> FrameEstimate
     """The same estimate, once the scene is redefined as what the reference shows."""
     if frame is reference:
         return replace(frame, matrix=np.eye(3), gain=1.0, offset=0.0)
-    matrix = np.linalg.inv(reference.matrix) @ frame.matrix
+    matrix = reference.inverse @ frame.matrix
     gain = frame.gain / reference.gain
     return replace(frame, matrix=matrix / abs(matrix[2, 2]), gain=gain, offset=frame.offset - gain * reference.offset)

@@ -45,7 +45,8 @@ def informative_boxes(observations: Observations, model: Model, side: int, count
     reach = max(side // step, 1)
     score = _cornerness(despiked(binned(plane, step)), reach)
     usable = valid & (plane < model.camera.tone.clipping_level(model.registration.frames[reference]))
-    score *= cv2.blur(binned(usable.view(np.uint8), step).astype(np.float32), (reach, reach)) ** 4
+    if not usable.all():
+        score *= cv2.pow(cv2.blur(binned(usable.view(np.uint8), step).astype(np.float32), (reach, reach)), 4)
     # Other frames miss the region's rim.
     rim = min(max(reach // 2 + 3, min(score.shape) // 16), (min(score.shape) - 1) // 2)
     score = np.pad(score[rim : len(score) - rim, rim : score.shape[1] - rim] + 1e-12, rim)
@@ -61,9 +62,9 @@ def informative_boxes(observations: Observations, model: Model, side: int, count
         left = min(max(int(x) * step - side // 2, 0), region.width - side)
         top = min(max(int(y) * step - side // 2, 0), region.height - side)
         boxes.append(Box(region.x + left, region.y + top, side, side))
-        score *= 1 - _CROWDING * np.outer(
-            *(np.exp(-np.minimum((d / distance) ** 2, 30)) for d in (rows - y, columns - x))
-        )
+        near = (Box(int(x), int(y), 1, 1).grown(round(3 * distance)) & Box.of(score.shape)).slices
+        down, across = (np.exp(-((d / distance) ** 2)) for d in (rows[near[0]] - int(y), columns[near[1]] - int(x)))
+        score[near] *= 1 - np.outer(_CROWDING * down, across)
         score[max(y - reach + 1, 0) : y + reach, max(x - reach + 1, 0) : x + reach] = 0
     return boxes
 
@@ -73,7 +74,7 @@ def _cornerness(plane: Array, reach: int) -> Array:
     smooth = cv2.GaussianBlur(plane, (3, 3), 0)
     gx, gy = (cv2.Sobel(smooth, -1, d, 1 - d, scale=1 / 8) for d in (1, 0))
     xx, yy, xy = (cv2.blur(product, (reach, reach)) for product in (gx * gx, gy * gy, gx * gy))
-    return np.sqrt(np.maximum(0.505 * (xx + yy) - np.hypot((xx - yy) / 2, xy), 0))
+    return np.sqrt(np.maximum(0.505 * (xx + yy) - cv2.magnitude((xx - yy) / 2, xy), 0))
 
 
 def place_patches(observations: Observations, model: Model, central: bool = False) -> Job[Registration]:

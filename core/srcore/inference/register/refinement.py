@@ -62,11 +62,6 @@ def informative_parts(observations: Observations, model: Model) -> list[Box]:
     return [replace(region, height=half), replace(region, y=region.y + half, height=region.height - half)]
 
 
-def windows_of(observations: Observations, model: Model) -> list[Window]:
-    """The informative parts, on the working grid."""
-    return [Window.over(model, box, working_zoom(model)) for box in informative_parts(observations, model)]
-
-
 def refined_area(region: Box) -> int:
     """About how many of the reference's pixels decide motion and exposure."""
     return region.area if region.area <= _WHOLE_AREA else _WINDOWS * _WINDOW_SIDE**2
@@ -76,7 +71,8 @@ class Refiner:
     """Holds the windows' pictures from one round to the next."""
 
     def __init__(self, observations: Observations, model: Model) -> None:
-        self.windows = windows_of(observations, model)
+        self.parts = informative_parts(observations, model)
+        self.windows = [Window.over(model, box, working_zoom(model)) for box in self.parts]
         self.anchor = gauss_newton.Anchor.of(observations.region)
         self.frames = model.registration.some_used(_MOST_FRAMES)
         self.planes: list[Plane] = []

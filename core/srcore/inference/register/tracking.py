@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
 
 from srcore.estimates import FrameEstimate
-from srcore.geometry import Array, Box, Grid, project, translation
+from srcore.geometry import Array, Box, Grid, inverse, project, translation
 from srcore.inference.register import exposure, gauss_newton
 from srcore.inference.register.texture import despiked
 from srcore.model import _imaging
@@ -33,6 +34,7 @@ _PER_DISTANCE = 0.15  # of the mean error, added at that distance
 _WITHIN_NOISE = 0.6  # of the noise: 1.6 times what is left of it in the smoothed level
 _STEEP, _FEWEST_STEEP = 2.0, 50  # times that per pixel, and how many landmarks must be
 _SURELY, _RESTING = 2.0, 0.3  # standard errors, and the least share of the landmarks
+_HISTOGRAM_PIXELS = 10_000  # at most
 _MOSTLY_SEEN = 0.95
 _MORE_CLIPPED = 0.02  # of the frame, beyond the reference
 
@@ -58,7 +60,7 @@ def pyramid(observations: Observations, model: Model, k: int) -> list[Array]:
 
 def _is_brighter(observations: Observations, model: Model, k: int) -> bool:
     """Whether far more of the frame is clipped than of the reference."""
-    stride = observations.whole.height // 128 + 1
+    stride = math.isqrt(observations.whole.area // _HISTOGRAM_PIXELS) + 1
     own, usual = (
         np.mean(observations.burst.read(n).pixels[::stride, ::stride] >= model.camera.tone.full)
         for n in (k, model.registration.reference)
@@ -108,9 +110,8 @@ class Landmarks:
 
     def residuals(self, level: Array, frame: FrameEstimate) -> Array:
         """What a frame's level shows at each landmark, minus what the reference does; NaN outside it."""
-        back = self.grid.matrix @ np.linalg.inv(self.grid.matrix @ frame.matrix)
-        u, v, depth = back.astype(np.float32) @ np.stack([self.x, self.y, np.ones_like(self.x)])
-        seen = _imaging.gather(level, u / depth, v / depth)
+        back = self.grid.matrix @ inverse(self.grid.matrix @ frame.matrix)
+        seen = _imaging.gather(level, *_imaging.projected(back.astype(np.float32), self.x, self.y))
         return (seen - np.float32(frame.offset)) / np.float32(frame.gain) - self.slopes[0]
 
     @property
@@ -119,7 +120,7 @@ class Landmarks:
         weight = self.steepness_squared**2 + 1e-20
         return math.sqrt(6 * np.cov(self.x, self.y, aweights=weight, bias=True).trace()) + 1 if len(weight) else 1.0
 
-    @property
+    @cached_property
     def steepness_squared(self) -> Array:
         """In scaled intensities per pixel of this level, squared."""
         return self.slopes[1] ** 2 + self.slopes[2] ** 2
@@ -203,7 +204,7 @@ class Tracker:
 
     def roughly_exposed(self, levels: list[Array], frame: FrameEstimate) -> FrameEstimate:
         """With the gain that the histograms suggest."""
-        sparse = (slice(None, None, max(len(levels[0]) // _JUDGING_SIDE, 1)),) * 2
+        sparse = (slice(None, None, math.isqrt(levels[0].size // _HISTOGRAM_PIXELS) + 1),) * 2
         return exposure.with_rough_exposure(frame, levels[0][sparse], self.levels[0][sparse], self._black)
 
     def is_bracketed(self, frame: FrameEstimate) -> bool:
