@@ -186,7 +186,7 @@ def test_the_stand_in_for_shaken_frames_leads_to_nearly_the_same_picture():
     settings = Settings(zoom=2, reference=0)
     observations, model = problem_of(simulation.burst, settings, finish(pipeline.register(simulation.burst, settings)))
     grid = settings.grid(simulation.burst.shape)
-    quick, thorough = (solve_luma(observations, model, grid, None, (2, 5), None, each) for each in (False, True))
+    quick, thorough = (solve_luma(observations, model, grid, None, (2, 5), each) for each in (False, True))
     assert quick.data.stand_in()
     quick_error, error = (rms(model.camera.tone.recorded(p.picture) - simulation.truth, 16) for p in (quick, thorough))
     assert quick_error < 1.1 * error

@@ -51,6 +51,20 @@ def compared(predicted: Array, value: Array, weight: Array) -> Array:
 
 
 @kernel
+def variance(scaled: Array, stretch: Array, contrast: Array, terms: Array) -> Array:
+    """See `Noise`. `stretch` is the tone curve's slope, or empty."""
+    sensor, slope, least, edge_error = terms[0], terms[1], terms[2], terms[3]
+    out = np.empty_like(scaled)
+    for n in range(out.size):
+        out[n] = sensor * _larger(least, _ONE + slope * scaled[n])
+    for n in range(stretch.size):
+        out[n] *= stretch[n] * stretch[n]
+    for n in range(out.size):
+        out[n] += (edge_error * contrast[n]) * (edge_error * contrast[n])
+    return out
+
+
+@kernel
 def squared_z(residual: Array, variance: Array, weight: Array) -> Array:
     """Stacked: z², which is 0 without weight, and the same held down for pooling."""
     out = np.empty((2, *residual.shape), np.float32)

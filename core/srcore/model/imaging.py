@@ -38,6 +38,10 @@ class Samples:
     psf: Psf
     clipping_level: float = math.inf
 
+    def reweighted(self, weight: Array) -> Samples:
+        """The same samples. `replace` would take longer than weighing them."""
+        return Samples(self.frame, self.box, self.x, self.y, self.value, weight, self.psf, self.clipping_level)
+
     def gather(self, coefficients: Array) -> Array:
         """S: the spline's value at each sample, NaN off the grid."""
         return _imaging.gather(coefficients, self.x.ravel(), self.y.ravel()).reshape(self.x.shape)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from srcore.geometry import Array
+from srcore.model import _noise
 from srcore.model.tone import LINEAR, Tone
 
 LEAST_GROWTH = 0.25  # the variance in the shadows is at least this share of that in the middle of the range
@@ -27,11 +28,13 @@ class Noise:
     edge_error: float = 0.0
     tone: Tone = LINEAR
 
+    def with_edge_error(self, edge_error: float) -> Noise:
+        """The same, with another tolerance beside edges."""
+        return Noise(self.sigma, self.slope, edge_error, self.tone)
+
     def growth(self, level: Array) -> Array:
         """The sensor's variance at this light, over sigma²."""
-        scaled = self.tone.encode(level)
-        growth = np.maximum(1 + self.slope * scaled, LEAST_GROWTH)
-        return growth if self.tone.is_linear else growth * self.tone.slope(scaled) ** 2
+        return Noise(1.0, self.slope, 0.0, self.tone).variance(level, level)
 
     def growth_by_slope(self, level: Array) -> Array:
         """The derivative of `growth` by `slope`."""
@@ -42,6 +45,9 @@ class Noise:
         """The variance that an edge of this height adds."""
         return (self.edge_error * contrast) ** 2
 
-    def variance(self, level: Array, contrast: Array, noisiness: Array | float = 1.0) -> Array:
+    def variance(self, level: Array, contrast: Array, noisiness: float = 1.0) -> Array:
         """In light. `noisiness` is the frame's own variance over the reference's."""
-        return self.growth(level) * (self.sigma**2 * noisiness) + self.misfit(contrast)
+        scaled = self.tone.encode(level).astype(level.dtype, copy=False).ravel()
+        stretch = scaled[:0] if self.tone.is_linear else self.tone.slope(scaled).astype(level.dtype, copy=False)
+        terms = np.array([self.sigma**2 * noisiness, self.slope, LEAST_GROWTH, self.edge_error], level.dtype)
+        return _noise.variance(scaled, stretch, contrast.ravel(), terms).reshape(level.shape)

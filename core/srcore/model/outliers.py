@@ -63,10 +63,10 @@ class Outliers:
         """The samples with the precision that they have if they are inliers."""
         noise = self.noise
         if seen.samples.frame == self.registration.reference:
-            noise = replace(noise, edge_error=_REFERENCE_EDGE_ERROR * noise.edge_error)
+            noise = noise.with_edge_error(_REFERENCE_EDGE_ERROR * noise.edge_error)
         noisiness = self.registration.noisiness(seen.samples.frame)
         variance = noise.variance(seen.predicted, self.edge_heights(seen), noisiness)
-        return replace(seen.samples, weight=seen.weight * (noisiness * noise.sigma**2) / variance)
+        return seen.samples.reweighted(cv2.divide(seen.weight, variance, scale=noisiness * noise.sigma**2))
 
     def against_reference(self, seen: Comparison) -> Array:
         """The enlarged reference is aliased, so only coarse differences count. One buried in noise is no judge."""
@@ -112,7 +112,7 @@ class Contaminated(Outliers):
 
     def _inliers(self, seen: Comparison, noise_share: float, tolerance: float) -> Array:
         noisiness = noise_share * self.registration.noisiness(seen.samples.frame)
-        variance = replace(self.noise, edge_error=tolerance).variance(seen.predicted, seen.contrast, noisiness)
+        variance = self.noise.with_edge_error(tolerance).variance(seen.predicted, seen.contrast, noisiness)
         own, held_down = _noise.squared_z(seen.residual, variance, seen.weight)
         return _noise.inlier_share(own, cv2.GaussianBlur(held_down, (5, 5), 0))
 

@@ -89,7 +89,8 @@ class Evidence:
             by_length += GROWTH * signal
         tilt = math.tanh(shared[SLOPE])
         noise = Noise(sigma, STEEPEST_SLOPE * tilt, min(edge, MOST_EDGE_ERROR), self.tone)
-        noise_variance = noise.variance(block.level, block.contrast, block.noisiness)
+        sensor, misfit = sigma**2 * block.noisiness * noise.growth(block.level), noise.misfit(block.contrast)
+        noise_variance = sensor + misfit
         covariance = signal + block.free_mean * _MEAN_VARIANCE
         covariance.ravel()[:: len(x) + 1] += noise_variance
         inverse, log_determinant = inverse_and_log_determinant(covariance)
@@ -98,8 +99,7 @@ class Evidence:
         # Each gradient is ½ (αᵀ dC α - tr C⁻¹ dC), and the curvature is ½ (dC α)ᵀ C⁻¹ (dC α).
         dense = (signal, by_length, by_width)
         by_slope = sigma**2 * block.noisiness * noise.growth_by_slope(block.level) * STEEPEST_SLOPE * (1 - tilt**2)
-        misfit = noise.misfit(block.contrast)
-        diagonal = (2 * (noise_variance - misfit), 2 * misfit * (edge < MOST_EDGE_ERROR), by_slope)
+        diagonal = (2 * sensor, 2 * misfit * (edge < MOST_EDGE_ERROR), by_slope)
         pushes = np.stack([*(change @ alpha for change in dense), *(change * alpha for change in diagonal)], 1)
         traces = np.array([*(np.vdot(inverse, c) for c in dense), *(inverse.diagonal() @ c for c in diagonal)])
         gradient = (alpha @ pushes - self.marginalise * traces) / 2

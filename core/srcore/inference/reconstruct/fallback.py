@@ -38,7 +38,7 @@ def with_fallback(
     seen = Comparison.of(own, plane.blurred().predict(own))
     contrast = np.maximum(seen.contrast, cv2.morphologyEx(own.value, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)))
     measured = (seen.weight > 0).astype(np.float32)
-    noise = replace(model.camera.noise, edge_error=_TOLERANCE)
+    noise = model.camera.noise.with_edge_error(_TOLERANCE)
     # A fine weave that was not followed passes for noise, and is averaged away.
     if mind_waves and has_waves(residual := seen.residual * measured):
         noise = replace(noise, sigma=min(noise.sigma, _UNDER_WAVES * math.sqrt(white_floor(residual))))

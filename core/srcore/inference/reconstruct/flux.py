@@ -55,7 +55,7 @@ def with_reference_flux(model: Model, plane: Plane) -> Plane:
     if not own or model.bayer or model.registration.is_buried or model.camera.lattice.spacing > 1:
         return plane
     seen = Comparison.of(own, plane.blurred().predict(own))
-    variance = replace(model.camera.noise, edge_error=_ALIASING).variance(
+    variance = model.camera.noise.with_edge_error(_ALIASING).variance(
         np.maximum(seen.predicted, own.value), seen.contrast
     )
     residual = seen.residual * (seen.weight > 0)

@@ -64,7 +64,7 @@ def solve_tile(
 ) -> Tile:
     """The posterior mode on a grid, from some frames or all. A `quick` one takes fewer rounds."""
     is_soft = model.registration.psf_sigma > _SOFT
-    luma = solve_luma(observations, model, grid, frames, (1, 1) if quick else (2, 5 if is_soft else 2), None, thorough)
+    luma = solve_luma(observations, model, grid, frames, (1, 1) if quick else (2, 5 if is_soft else 2), thorough)
     if model.bayer:
         return _mosaic_tile(observations, model, luma)
     mind_waves = thorough or model.registration.is_periodic

@@ -74,7 +74,7 @@ def find_spikes(observations: Observations, model: Model) -> Job[Registration]:
         return known
     height = _RAZOR_HEIGHT * _SPIKE * known.values.noise * known.intensity.span
     (razors,) = yield from _persistent(observations, model, 1.0, lambda plane: [_razors(plane, height)])
-    return _with_hot_pixels(known, [np.argwhere(razors)[:, ::-1], *_dark_rims(observations, model)])
+    return _with_hot_pixels(known, [_places(razors), *_dark_rims(observations, model)])
 
 
 def find_hot_pixels(observations: Observations, model: Model) -> Job[Registration]:
@@ -93,7 +93,7 @@ def find_hot_pixels(observations: Observations, model: Model) -> Job[Registratio
     crowd = cv2.boxFilter(bright.view(np.uint8), -1, (7, 7), normalize=False)
     bright &= crowd <= _LARGEST_CLUSTER
     lone &= crowd <= 2 * _LARGEST_CLUSTER
-    spikes, clusters = (np.argwhere(mask)[:_MOST_SPIKES, ::-1] for mask in (lone, bright & ~lone))
+    spikes, clusters = (_places(mask) for mask in (lone, bright & ~lone))
     clusters = clusters[_unforeseen(observations, model, clusters) > height]
     points = np.vstack([spikes, clusters])
     spill, error = _spill(observations, model, points)
@@ -108,6 +108,11 @@ def find_hot_pixels(observations: Observations, model: Model) -> Job[Registratio
     if is_clear.sum() >= max(_POPULATION, _LEAST_DRY * is_alone.sum()) and np.median(spill[is_clear]) < _NO_SPILL / 2:
         is_hot |= spill + 2 * error < _SURELY_DRY
     return _with_hot_pixels(known, [points[is_hot & is_dry]])
+
+
+def _places(mask: Array) -> Array:
+    """(n, 2) as (x, y). `argwhere` takes ten times as long."""
+    return np.stack(np.divmod(np.flatnonzero(mask)[:_MOST_SPIKES], mask.shape[1])[::-1], 1)
 
 
 def _values_at(observations: Observations, k: int, points: Array) -> Array:
@@ -189,7 +194,7 @@ def _razors(plane: Array, height: float) -> Array:
     """True at high spikes whose nearest neighbours, apart from one that may be hot too, are like the next ones."""
     found = np.zeros(plane.shape, bool)
     tall = cv2.subtract(plane, cv2.erode(plane, _RING)) > height
-    points = np.argwhere(tall)[:_MOST_SPIKES]
+    points = _places(tall)[:, ::-1]
     padded = np.pad(plane, 2, "reflect") if len(points) else plane
     near, far = (np.sort(padded[*(points[:, None] + 2 + reach * _STEPS).T].astype(float), axis=0) for reach in (1, 2))
     own = plane[*points.T] - far[2]

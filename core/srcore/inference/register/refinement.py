@@ -11,7 +11,7 @@ import numpy as np
 
 from srcore.estimates import FrameEstimate, Registration
 from srcore.geometry import Array, Box, project
-from srcore.inference.reconstruct.luma import solve_luma
+from srcore.inference.reconstruct.luma import solve_again, solve_luma
 from srcore.inference.reconstruct.plane import Plane, Window
 from srcore.inference.register import gauss_newton
 from srcore.inference.register.exposure import is_bracketed
@@ -82,8 +82,9 @@ class Refiner:
         """Bring each window's picture up to date, from these frames."""
 
         def solved(n: int) -> Plane:
-            start = self.planes[n].unknown if self.planes else None
-            return solve_luma(observations, model, self.windows[n].grid, frames, (0 if self.planes else 1, 1), start)
+            if self.planes:
+                return solve_again(observations, model, self.planes[n], frames)
+            return solve_luma(observations, model, self.windows[n].grid, frames, (1, 1))
 
         self.planes = yield from quietly(gathered(STAGE, solved, range(len(self.windows))))
         self.blurred = [plane.blurred() for plane in self.planes]

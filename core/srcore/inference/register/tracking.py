@@ -53,8 +53,8 @@ def pyramid(observations: Observations, model: Model, k: int) -> list[Array]:
         clipped = clipped_pixels(observations, model.camera, k, observations.whole)
         valid = ~clipped if valid is None else valid & ~clipped
     if valid is not None:
-        for level, share in zip(levels, _halved(valid.astype(np.float32), count), strict=True):
-            level[share < _LEAST_VALID] = np.nan
+        for level, share in zip(levels, _halved(valid.view(np.uint8) * np.uint8(255), count), strict=True):
+            level[share < int(255 * _LEAST_VALID)] = np.nan
     return levels
 
 
