@@ -121,7 +121,8 @@ def _equations(trials: Trials, model: Model, k: int, offsets: Array) -> tuple[Ar
         weight = robust_weight(model, seen)
         usable = (seen.weight > 0) & (samples.value < samples.clipping_level)
         score = (cv2.blur(seen.contrast, (3, 3)) * usable).ravel()
-        chosen = np.argsort(-score)[: min(np.count_nonzero(score), math.ceil(_MOST_SAMPLES / len(trials.windows)))]
+        count = min(np.count_nonzero(score), math.ceil(_MOST_SAMPLES / len(trials.windows)))
+        chosen = np.sort(np.argpartition(-score, count - 1)[:count])
         coefficients = blurred.coefficients(steady.camera.optics.psf(k, window.grid, samples.box))
         padded = cv2.copyMakeBorder(coefficients, margin, margin, margin, margin, cv2.BORDER_REFLECT)
         designs.append(
@@ -133,4 +134,6 @@ def _equations(trials: Trials, model: Model, k: int, offsets: Array) -> tuple[Ar
     value = np.concatenate(values)
     root = np.concatenate(roots)
     shares = root**2 / (np.sum(root**2) + 1e-20)
-    return (design - shares @ design) * root[:, None], (value - shares @ value) * root
+    design -= shares @ design
+    design *= root[:, None]
+    return design, (value - shares @ value) * root

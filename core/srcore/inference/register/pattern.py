@@ -12,7 +12,7 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
-from scipy import fft, ndimage
+from scipy import fft
 
 from srcore.errors import InputError
 from srcore.estimates import Registration
@@ -114,9 +114,13 @@ def _column_offsets(mean: Array, noise: float) -> Array:
     if not (is_dense and max(_ALIKE * apart, _FAINTEST * noise) < level < _STRONGEST * noise):
         return np.zeros(len(whole))
     spectrum = fft.dct(whole - whole.mean(), norm="ortho")
-    scene = ndimage.uniform_filter1d(fft.dct(top - bottom, norm="ortho") ** 2, 7) / 4
-    scene += np.maximum(ndimage.uniform_filter1d(spectrum**2, 3) - _OWN_PEAK * level, 0) * _OWN_PEAK
+    scene = _running_mean(fft.dct(top - bottom, norm="ortho") ** 2, 7) / 4
+    scene += np.maximum(_running_mean(spectrum**2, 3) - _OWN_PEAK * level, 0) * _OWN_PEAK
     return fft.idct(spectrum * level / (level + scene), norm="ortho")
+
+
+def _running_mean(line: Array, length: int) -> Array:
+    return cv2.blur(line[None], (length, 1), borderType=cv2.BORDER_REFLECT)[0]
 
 
 def pattern_from_residuals(observations: Observations, model: Model, planes: list[Plane]) -> Array | None:
