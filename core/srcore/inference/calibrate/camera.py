@@ -21,7 +21,7 @@ from srcore.model.observations import Observations
 from srcore.parallel import in_background
 
 STAGE = "Learning the camera"
-_SETTLING_ROUNDS = 3
+_SETTLING_ROUNDS = 2
 
 
 def motion_and_camera(observations: Observations, model: Model) -> Job[Registration]:

@@ -78,7 +78,7 @@ def _widths_vary(moments: list[Moments], usual: float, shared_variance: float) -
 
 def _all_kernels(trials: Trials, model: Model) -> Job[Registration]:
     """From the Gaussian that the evidence found, which becomes each frame's first kernel."""
-    trials.widen(model, shake.REACH)
+    trials.widen(model, shake.REACH, shake.WINDOWS)
     is_open = "gamma" not in model.assumptions.fixed and may_be_coded(model)
     if is_open and model.metadata.white == 255:
         model = model.updated(with_gamma(model.registration, DISPLAY_GAMMA))

@@ -27,6 +27,7 @@ from srcore.parallel import gathered
 STAGE = "Learning the shake"
 
 REACH = 4.0  # input pixels that a first kernel may span, each way
+WINDOWS = 2  # which hold as many samples as a kernel is fitted to
 AMONG_SHARP = (1.0, 1.0, 1.0)
 BLIND = (30, 30, 20, 20, 15, 10, 10, 6, 6, 3, 2)  # of the prior in each round, over its usual one
 _FIRST_RADIUS, _LARGEST_RADIUS = 6, 24  # taps
@@ -121,7 +122,7 @@ def _equations(trials: Trials, model: Model, k: int, offsets: Array) -> tuple[Ar
         weight = robust_weight(model, seen)
         usable = (seen.weight > 0) & (samples.value < samples.clipping_level)
         score = (cv2.blur(seen.contrast, (3, 3)) * usable).ravel()
-        count = min(np.count_nonzero(score), math.ceil(_MOST_SAMPLES / len(trials.windows)))
+        count = min(int(np.count_nonzero(score)), math.ceil(_MOST_SAMPLES / len(trials.windows)))
         chosen = np.sort(np.argpartition(-score, count - 1)[:count])
         coefficients = blurred.coefficients(steady.camera.optics.psf(k, window.grid, samples.box))
         padded = cv2.copyMakeBorder(coefficients, margin, margin, margin, margin, cv2.BORDER_REFLECT)

@@ -35,12 +35,12 @@ class Trials:
     def __init__(self, observations: Observations, model: Model, parts: list[Box]) -> None:
         self.observations = observations
         self.frames = model.registration.some_used(_MOST_FRAMES)
-        self._boxes = parts[:_MOST_WINDOWS]
+        self._boxes = parts
         self.widen(model, 0)
 
-    def widen(self, model: Model, reach: float) -> None:
-        """Start afresh, with room for blurs that spread so many more input pixels."""
-        self.windows = [Window.over(model, box, KERNEL_ZOOM, reach) for box in self._boxes]
+    def widen(self, model: Model, reach: float, count: int = _MOST_WINDOWS) -> None:
+        """Start afresh on so many windows, with room for blurs that spread so many more input pixels."""
+        self.windows = [Window.over(model, box, KERNEL_ZOOM, reach) for box in self._boxes[:count]]
         self.planes: list[Plane] = []
         self._blurred: list[BlurredPicture] = []
 

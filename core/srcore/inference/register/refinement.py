@@ -42,6 +42,7 @@ _OVER_RELAXATION = 1.3
 _PERIODIC_ROUNDS = 1
 _STILL = 0.1  # pixels
 _FAR = 0.15  # pixels: a longer step is followed by another
+_PER_EDGE_ERROR = 0.2  # pixels more: motion need not be far surer than the model fits
 _ROUNDS, _SETTLED = 6, 0.002  # at most so many, or until frames move by less than so many pixels
 
 
@@ -160,7 +161,7 @@ def refine(observations: Observations, model: Model, refiner: Refiner, rounds: i
             registration = replace(registration, sensor=replace(registration.sensor, fixed_pattern=pattern))
         model = model.updated(registration)
         yield Iteration(STAGE, done + 1, rounds, registration)
-        if done >= 2 and distance < _SETTLED:
+        if done >= 2 and distance < _SETTLED + _PER_EDGE_ERROR * model.camera.noise.edge_error:
             break
     if others := [k for k in registration.used if k not in frames]:
         yield from refiner.solve(observations, model, frames)
