@@ -207,4 +207,4 @@ def warm_up() -> Job[None]:
 
     scene = cv2.GaussianBlur(np.random.default_rng(0).random((48, 48), np.float32), (0, 0), 1.5)
     burst = simulate(scene, Camera(frames=3, zoom=2, rotation=0)).burst
-    yield from super_resolve(burst, Settings(zoom=2, flow="on"), uncertainty=True)
+    yield from super_resolve(burst, Settings(zoom=2, flow="on", gamma=2.2), uncertainty=True)

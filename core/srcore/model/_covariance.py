@@ -1,7 +1,5 @@
 """The covariance of blurred samples of a Gaussian process, with its derivatives."""
 
-import numpy as np
-
 from srcore.compiled import inlined, kernel
 from srcore.geometry import Array
 
@@ -30,16 +28,15 @@ def _three_peaks(d: float, gap: float, inverse: float) -> tuple:
 
 
 @kernel
-def covariances(x: Array, y: Array, blur: Array, core: Array, kernels: Array, gap: float) -> Array:
+def add_covariances(out: Array, x: Array, y: Array, blur: Array, core: Array, kernels: Array, gap: float) -> None:
     """K_ij = Σ A r² / L · exp(-d² / L), where L = r² + γ_i² + γ_j² and `blur` is γ².
 
     `core` is the part of `blur` that grows with the shared γ.
 
     A square pixel is two Gaussians `gap` apart along each axis, which matters only to the finest kernels.
-    Stacked: K; ∂K_ij/∂x_i; ∂K_ij/∂y_i; ∂K/∂log γ; ∂K/∂log r with each A held.
+    `out` must hold zeros, and gets K; ∂K_ij/∂x_i; ∂K_ij/∂y_i; ∂K/∂log γ; ∂K/∂log r with each A held.
     """
     count = x.size
-    out = np.zeros((5, count, count))
     for i in range(count):
         value = out[0, i]
         along_x = out[1, i]
@@ -80,4 +77,3 @@ def covariances(x: Array, y: Array, blur: Array, core: Array, kernels: Array, ga
                     by_length[j] += 2 * term + squared_length * steep * (exponent - 1)
         for j in range(count):
             by_blur[j] *= core[i] + core[j]
-    return out

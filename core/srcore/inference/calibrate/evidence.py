@@ -84,7 +84,9 @@ class Evidence:
         core = width**2 * block.footprint
         blur = core + block.extra_blur
         gap = self.pixel_box * min(_BOX_GAP * self.zoom * math.sqrt(block.footprint.mean()), math.sqrt(2 * core.min()))
-        signal, along_x, along_y, by_width, by_length = _covariance.covariances(x, y, blur, core, terms, gap)
+        stack = np.zeros((5, len(x), len(x)))  # numpy asks for huge pages, which numba would not.
+        _covariance.add_covariances(stack, x, y, blur, core, terms, gap)
+        signal, along_x, along_y, by_width, by_length = stack
         if not self.single_kernel:
             by_length += GROWTH * signal
         tilt = math.tanh(shared[SLOPE])

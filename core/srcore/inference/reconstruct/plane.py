@@ -25,6 +25,7 @@ class Plane:
     """One solved plane on a grid. `samples` carry the weights that `data` was summed with.
 
     `unknown` is in scaled intensities, before the prior's softness; the samples are in the light of `tone`.
+    The posterior of a plane that `is_rough` takes a stand-in for the data term, if there is one.
     """
 
     grid: Grid
@@ -33,6 +34,7 @@ class Plane:
     data: DataTerm
     unknown: Array
     tone: Tone = LINEAR
+    is_rough: bool = False
 
     def softened(self, unknown: Array) -> Array:
         """The picture that an unknown stands for, in scaled intensities."""
@@ -59,7 +61,9 @@ class Plane:
     @cached_property
     def posterior(self) -> Posterior:
         """The Gaussian that the solver would use next. The error bars start from it."""
-        return Posterior(self.linear_data, self.prior.irls_precision(self.unknown))
+        stand_in = self.data.stand_in() if self.is_rough else None
+        data = stand_in.scaled(self.tone.slope(self.unknown)) if stand_in else self.linear_data
+        return Posterior(data, self.prior.irls_precision(self.unknown))
 
 
 def first_guess(data: DataTerm, grid: Grid, tone: Tone) -> Array:

@@ -31,6 +31,7 @@ Estimate = Literal["mode", "mean", "median", "preview", "shift-add", "bicubic"]
 _MOST_SAMPLES = 7_000_000  # in one tile
 _TILE_SIDES = (48, 400)
 _PREVIEW_FRAMES = 16
+_LEAST_TO_HALVE = 160**2  # pixels
 _SMALL = 500_000  # pixels: a thorough solve of so few takes seconds at worst
 
 
@@ -74,10 +75,11 @@ def _tile_picture(
     else:
         quick = estimate == "preview"
         frames = model.registration.some_used(_PREVIEW_FRAMES) if quick else None
-        tile = solve_tile(observations, model, own, frames, quick, not quick and math.prod(grid.shape) < _SMALL)
+        thorough = not quick and math.prod(grid.shape) < _SMALL
+        tile = solve_tile(observations, model, own, frames, quick, thorough)
         picture = tone.unscaled(tile.picture if quick else by_loss(tile, estimate, (box.x, box.y)))
         fallback = 0.0 if tile.fallback is None else float(tile.fallback[core].mean())
-        errors = tile_uncertainty(observations, model, tile, (box.x, box.y)) if uncertainty else None
+        errors = tile_uncertainty(observations, model, tile, (box.x, box.y), thorough) if uncertainty else None
     if still := StillLayer.on(observations, model, own):
         picture = still.over(picture, still.picture)
         errors = errors and with_still_layer(errors, still, grid.zoom)
@@ -118,8 +120,8 @@ def assemble(
 
 
 def box_picture(observations: Observations, model: Model, grid: Grid, box: Box, estimate: Estimate) -> Job[Array]:
-    """One small box, in two halves for two cores."""
-    half = box.width // 4 * 2
+    """One small box, in two halves for two cores if the work outweighs a second halo."""
+    half = box.width // 4 * 2 if box.area > _LEAST_TO_HALVE else 0
     halves = replace(box, width=half), replace(box, x=box.x + half, width=box.width - half)
 
     def solve(part: Box) -> Array:

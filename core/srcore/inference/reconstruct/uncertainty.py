@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -75,11 +76,14 @@ def error_terms(observations: Observations, model: Model, tile: Tile, seed: Sequ
     return terms
 
 
-def tile_uncertainty(observations: Observations, model: Model, tile: Tile, seed: Sequence[int]) -> Uncertainty:
+def tile_uncertainty(
+    observations: Observations, model: Model, tile: Tile, seed: Sequence[int], thorough: bool
+) -> Uncertainty:
     """On the tile's whole grid, in the input's units."""
     luma = tile.planes[0]
-    variances = [sized(terms) for terms in error_terms(observations, model, tile, seed)]
-    measured = _measured_share(luma)
+    rough = replace(tile, planes=[replace(plane, is_rough=not thorough) for plane in tile.planes])
+    variances = [sized(terms) for terms in error_terms(observations, model, rough, seed)]
+    measured = _measured_share(luma)  # A stand-in has no aliasing, and would overstate it.
     if tile.fallback is not None:
         variances[0] += tile.fallback * (detail_variance(luma.picture, luma.grid.zoom) + model.camera.noise.sigma**2)
         measured *= 1 - tile.fallback
