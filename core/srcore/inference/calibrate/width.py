@@ -36,6 +36,7 @@ _BARE_PIXEL = 0.32
 _SURROUNDINGS = 50  # pixels around the best patch
 _STARS, _SKY = 0.03, 0.08  # so few pixels stand above this share of the brightest
 _SEEN = 8.0  # nats
+_BLOTCHY = 1.6  # the redness of the residuals
 _PER_REDNESS = 0.3
 _SOFT = (0.55, 0.9)  # pixels
 _BIAS = 0.6  # of those three
@@ -76,10 +77,12 @@ def camera_width(known: Registration, area: int, square_lead: float) -> Registra
 def no_sharper_than_pixels(observations: Observations, model: Model) -> Registration:
     """Pixels collect all the light on them, wherever a star falls. Only an extended scene in motion can show less.
 
-    A codec that copies frames leaves no aliasing to tell by.
+    A codec that copies frames leaves no aliasing to tell by, and what changes between frames passes for aliasing.
     """
     known = model.registration
-    is_misleading = known.sensor.correlation > 0 or _is_star_field(observations, model)
+    is_misleading = (
+        known.sensor.correlation > 0 or known.sensor.redness > _BLOTCHY or _is_star_field(observations, model)
+    )
     if "prior_length" not in model.assumptions.fixed and not model.assumptions.prior.single_kernel:
         # Else the picture would bulge at each place that is sampled, and sag between.
         least_length = np.interp(known.bunching().mean(), _TRIPOD, (0, _STILL_LENGTH * known.zoom))

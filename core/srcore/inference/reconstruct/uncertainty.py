@@ -77,7 +77,7 @@ def error_terms(observations: Observations, model: Model, tile: Tile, seed: Sequ
 
 
 def tile_uncertainty(
-    observations: Observations, model: Model, tile: Tile, seed: Sequence[int], thorough: bool
+    observations: Observations, model: Model, tile: Tile, seed: Sequence[int], thorough: bool = True
 ) -> Uncertainty:
     """On the tile's whole grid, in the input's units."""
     luma = tile.planes[0]
