@@ -11,9 +11,11 @@ from scenes import frames_of, gain_over_bicubic, motion_error, photo, register, 
 from srcore import Burst, Metadata, Settings, pipeline
 from srcore.estimates import Registration
 from srcore.geometry import translation
+from srcore.inference.calibrate.width import no_sharper_than_pixels
 from srcore.inference.reconstruct.bicubic import enlarge
 from srcore.inference.reconstruct.flux import without_undershoot
 from srcore.inference.reconstruct.waves import noise_in
+from srcore.interpret import problem_of
 from srcore.jobs import finish
 
 VARIANTS = pytest.mark.parametrize(("seed", "shape", "turns"), [(0, (64, 72), 0), (1, (80, 60), 1), (2, (70, 70), 2)])
@@ -295,3 +297,12 @@ def test_a_weave_behind_a_subject_is_taken_for_neither_enlargement_nor_sharpenin
     case = search.draw_case(seed)
     processing = register(Burst.from_arrays(case.frames), zoom=case.zoom).processing
     assert (processing.enlargement, processing.sharpening) == (1, 0)
+
+
+@pytest.mark.parametrize(("redness", "is_widened"), [(1.0, False), (2.0, True)])
+def test_frames_that_change_get_at_least_a_pixels_blur(redness, is_widened):
+    burst = shoot().burst
+    known = register(burst)
+    known = replace(known, values=replace(known.values, psf_width=0.9), sensor=replace(known.sensor, redness=redness))
+    widened = no_sharper_than_pixels(*problem_of(burst, Settings(zoom=3), known))
+    assert (widened.core_sigma > 0.3) == is_widened

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from srcore.compiled import inlined, kernel
+from srcore.compiled import kernel
 from srcore.geometry import Array
 
 _ONE = np.float32(1)
@@ -12,9 +12,11 @@ _ROOT_HALF = np.float32(0.5**0.5).view(np.int32)
 _MANTISSA = np.int32(23)  # bits
 
 
-@inlined
+@kernel
 def _power(base: float, exponent: float) -> float:
-    """To a few parts in ten million, for a positive base and a result that float32 can hold."""
+    """For a positive base. In float32 it is good to a few parts in ten million, if the result is in range."""
+    if isinstance(base, np.float64):
+        return base**exponent
     bits = np.float32(base).view(np.int32)
     octaves = np.int32(np.int32(bits - _ROOT_HALF) >> _MANTISSA)
     rest = np.int32(bits - (octaves << _MANTISSA)).view(np.float32)
@@ -29,13 +31,13 @@ def _power(base: float, exponent: float) -> float:
 
 
 @kernel
-def curve(values: Array, unit: float, toe: float, exponent: float, height: float, slope: bool) -> Array:
+def curve(values: Array, terms: Array, slope: bool) -> Array:
     """height · (u^exponent - 1) for u = 1 + value / unit, continued along its tangent under `toe`.
 
-    With `slope`, u^(exponent - 1) instead. NaN stays.
+    `terms` holds unit, toe, exponent and height. With `slope`, u^(exponent - 1) instead. NaN stays.
     """
     out = np.empty_like(values)
-    scale, least, degree, size = np.float32(1 / unit), np.float32(toe), np.float32(exponent), np.float32(height)
+    scale, least, degree, size = _ONE / terms[0], terms[1], terms[2], terms[3]
     for n in range(values.size):
         relative = _ONE + values[n] * scale
         curved = relative if relative > least else least

@@ -47,7 +47,7 @@ class Noise:
 
     def variance(self, level: Array, contrast: Array, noisiness: float = 1.0) -> Array:
         """In light. `noisiness` is the frame's own variance over the reference's."""
-        scaled = self.tone.encode(level).astype(level.dtype, copy=False).ravel()
-        stretch = scaled[:0] if self.tone.is_linear else self.tone.slope(scaled).astype(level.dtype, copy=False)
+        scaled = self.tone.encode(level).ravel()
+        stretch = scaled[:0] if self.tone.is_linear else self.tone.slope(scaled)
         terms = np.array([self.sigma**2 * noisiness, self.slope, LEAST_GROWTH, self.edge_error], level.dtype)
         return _noise.variance(scaled, stretch, contrast.ravel(), terms).reshape(level.shape)

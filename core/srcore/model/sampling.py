@@ -93,7 +93,7 @@ def frame_samples(
         weight *= measured
     psf = camera.optics.psf(k, grid, box, (step**2 - 1) / 12)
     level = camera.tone.clipping_level(frame)
-    level = level if math.isinf(level) else float(camera.tone.decode(np.array(level)))
+    level = level if math.isinf(level) else float(camera.tone.decode(np.array(level, np.float32)))
     return Samples(k, box, x, y, value, weight, psf, level)
 
 

@@ -94,8 +94,8 @@ class Tone:
 
 
 def _curve(values: Array, unit: float, toe: float, exponent: float, height: float, slope: bool = False) -> Array:
-    flat = np.asarray(values, np.float32).ravel()
-    return _tone.curve(flat, unit, toe, float(exponent), float(height), slope).reshape(np.shape(values))
+    terms = np.array([unit, toe, exponent, height], values.dtype)
+    return _tone.curve(values.ravel(), terms, slope).reshape(values.shape)
 
 
 LINEAR = Tone(IntensityScale())

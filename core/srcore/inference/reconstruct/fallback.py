@@ -13,9 +13,9 @@ import cv2
 import numpy as np
 
 from srcore.geometry import Array
+from srcore.inference.reconstruct.peaks import has_waves, white_floor
 from srcore.inference.reconstruct.plane import Plane
 from srcore.inference.reconstruct.reference import enlarged_reference, from_reference
-from srcore.inference.register.texture import has_waves, white_floor
 from srcore.model.camera import Model
 from srcore.model.observations import Observations
 from srcore.model.outliers import Comparison

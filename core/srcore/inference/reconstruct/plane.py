@@ -63,7 +63,7 @@ class Plane:
         """The Gaussian that the solver would use next. The error bars start from it."""
         stand_in = self.data.stand_in() if self.is_rough else None
         data = stand_in.scaled(self.tone.slope(self.unknown)) if stand_in else self.linear_data
-        return Posterior(data, self.prior.irls_precision(self.unknown))
+        return Posterior(data, self.prior.irls_precision(self.unknown), self.prior.is_gaussian)
 
 
 def first_guess(data: DataTerm, grid: Grid, tone: Tone) -> Array:

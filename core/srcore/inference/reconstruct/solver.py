@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import cv2
 import numpy as np
 
@@ -9,7 +11,7 @@ from srcore.geometry import Array
 from srcore.model.data_term import DataTerm, Quadratic, Smeared, linearised
 from srcore.model.precision import Precision
 from srcore.model.priors import Prior
-from srcore.model.spectra import Wrapped
+from srcore.model.spectra import Wrapped, filtered
 from srcore.model.tone import LINEAR, Tone
 from srcore.parallel import checkpoint
 
@@ -23,10 +25,12 @@ _LEAST_REDUCTION = 0.03  # a round ends with a step that gains less than this sh
 class Posterior:
     """The Gaussian posterior of a picture: equations (11) and (12) of Tipping & Bishop."""
 
-    def __init__(self, data: Quadratic, precision: Precision) -> None:
+    def __init__(self, data: Quadratic, precision: Precision, exact: bool = False) -> None:
+        """An `exact` one takes dearer steps, which converge at the border too."""
         self.data = data
         self.precision = precision
-        self._preconditioner = Wrapped.like(1 / (data.spectrum() + precision.spectrum + np.float32(1e-12)))
+        gain = 1 / (data.spectrum() + precision.spectrum + np.float32(1e-12))
+        self._precondition = partial(filtered, gain=gain) if exact else Wrapped.like(gain).apply
 
     def apply(self, picture: Array) -> Array:
         """Σ⁻¹ times a picture."""
@@ -48,7 +52,7 @@ class Posterior:
         gained = 0.0
         for _ in range(iterations):
             checkpoint()
-            proposal = self._preconditioner.apply(residual)
+            proposal = self._precondition(residual)
             progress = _dot(residual, proposal)
             if not progress > 0:
                 break
@@ -87,7 +91,7 @@ def most_probable(
     A `thorough` solve takes no stand-in for the data term, and so comes nearer in the same rounds.
     """
     if prior.is_gaussian and tone.is_linear:
-        posterior = Posterior(data, prior.irls_precision(start))
+        posterior = Posterior(data, prior.irls_precision(start), exact=True)
         return posterior.solve(data.target(), start, _GAUSSIAN_ITERATIONS * rounds, tolerance / 10)
     if not thorough and (stand_in := data.stand_in()):
         return _by_defect_correction(data, stand_in, prior, start, rounds, tolerance, tone)

@@ -17,10 +17,11 @@ from scipy import fft
 from srcore.errors import InputError
 from srcore.estimates import Registration
 from srcore.geometry import Array
+from srcore.inference.reconstruct.peaks import has_waves, middle_of
 from srcore.inference.reconstruct.plane import Plane
 from srcore.inference.reconstruct.waves import noise_in
 from srcore.inference.register.defects import LEAST_MOVEMENT, movement
-from srcore.inference.register.texture import has_waves, middle_of, noise_of
+from srcore.inference.register.texture import noise_of
 from srcore.jobs import Job
 from srcore.model.camera import Model
 from srcore.model.observations import Observations
