@@ -306,3 +306,8 @@ def test_frames_that_change_get_at_least_a_pixels_blur(redness, is_widened):
     known = replace(known, values=replace(known.values, psf_width=0.9), sensor=replace(known.sensor, redness=redness))
     widened = no_sharper_than_pixels(*problem_of(burst, Settings(zoom=3), known))
     assert (widened.core_sigma > 0.3) == is_widened
+
+
+@pytest.mark.parametrize("seed", [8043, 8925])
+def test_a_still_background_loses_the_sensors_pattern_and_keeps_its_flux(seed):
+    assert not search.judge(seed).wrong_fluxes

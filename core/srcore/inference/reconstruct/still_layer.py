@@ -42,11 +42,16 @@ class StillLayer:
         known = model.registration
         noise = known.values.noise * known.intensity.span
         mean, count = _temporal_mean(observations, model, box, noise)
+        variance = noise**2 / count
+        if known.sensor.fixed_pattern is not None:
+            pattern = np.float32(known.intensity.span) * known.sensor.fixed_pattern
+            mean = (mean.T - pattern[box.slices].T).T
+            variance += pattern.var()  # No motion has told it from the scene here.
         share = np.maximum(overlaid, cv2.blur(overlaid.astype(np.float32), (3, 3)))
         return cls(
             from_reference(colour.viewable(mean, model.metadata), box, grid, cv2.INTER_CUBIC),
             from_reference(share, box, grid, cv2.INTER_LINEAR),
-            from_reference(noise / np.sqrt(count), box, grid, cv2.INTER_LINEAR),
+            from_reference(np.sqrt(variance), box, grid, cv2.INTER_LINEAR),
         )
 
     def over(self, scene: Array, own: Array) -> Array:
