@@ -14,11 +14,12 @@ from pathlib import Path
 
 from bursts import KINDS, Kind, print_header, print_row, shoot
 
-HAND, CLIP = KINDS["handheld"], KINDS["video"]
+HAND, CLIP, SHAKEN = KINDS["handheld"], KINDS["video"], KINDS["shaken"]
 CASES = {
     "16 × 96×64, zoom 4": (KINDS["clean"], (256, 384)),
     "24 × 960×720 JPEG, zoom 2": (replace(HAND, camera=replace(HAND.camera, frames=24)), (1440, 1920)),
     "600 × 320×240 H.264, zoom 3": (replace(CLIP, camera=replace(CLIP.camera, frames=600, zoom=3)), (720, 960)),
+    "16 × 960×720, shaken, zoom 2": (replace(SHAKEN, camera=replace(SHAKEN.camera, frames=16)), (1440, 1920)),
 }
 
 
@@ -60,12 +61,13 @@ def main(scratch: str) -> None:
         theirs = timed(Path(__file__).with_name("baseline.py"), zoom, Path(scratch, "base.tif"), *paths)
         print_row(name, *(f"{x:.2f}" for x in (seconds / theirs[0], peak, theirs[1], with_errors[0] / seconds)))
     print_header("From 12 × 600×450", "Time grows by", "Memory grows by")
-    first = ours(made(HAND, (900, 1200), scratch), 2, scratch)
-    for name, frames, shape in (("10 times the pixels", 12, (2846, 3795)), ("10 times the frames", 120, (900, 1200))):
-        seconds, peak = ours(
-            made(replace(HAND, camera=replace(HAND.camera, frames=frames)), shape, scratch), 2, scratch
+    for label, kind in (("", HAND), (", shaken", SHAKEN)):
+        first, *larger = (
+            ours(made(replace(kind, camera=replace(kind.camera, frames=frames)), shape, scratch), 2, scratch)
+            for frames, shape in ((12, (900, 1200)), (12, (2846, 3795)), (120, (900, 1200)))
         )
-        print_row(name, f"{seconds / first[0]:.1f}", f"{peak / first[1]:.1f}")
+        for name, (seconds, peak) in zip(("pixels", "frames"), larger, strict=True):
+            print_row(f"10 times the {name}{label}", f"{seconds / first[0]:.1f}", f"{peak / first[1]:.1f}")
 
 
 if __name__ == "__main__":
