@@ -24,8 +24,8 @@ from srgui.engine import Engine, engine_job
 from srgui.layers import Placement
 from srgui.session import Pinned
 
-_PREVIEW_SIDES = (80, 256)  # output pixels
-_PREVIEW_SECONDS = 0.07
+_PREVIEW_SIDES = (64, 256)  # output pixels
+_PREVIEW_SECONDS = 0.05  # as much again goes on updating the panels and drawing
 _WHOLE_VIEW = 1.6  # times a preview's area: a view of no more is previewed whole
 _FEW_TILES = 4  # a picture of no more is shown only when it is whole
 _REST_PER_SKETCH = 4  # times as long as the last one took
@@ -157,6 +157,7 @@ class RunController(QObject):
         def show(picture: Array | None) -> None:
             now = time.monotonic()
             self._rested_at = now + _REST_PER_SKETCH * (now - began)
+            self._pace(box, now - began)
             if picture is not None:
                 self._show_draft((settings, box, picture))
 
@@ -174,14 +175,17 @@ class RunController(QObject):
         began = time.monotonic()
 
         def show(picture: Array) -> None:
-            # A costly camera gets a smaller box, so that the picture keeps up with the slider.
-            affordable = math.sqrt(box.area * _PREVIEW_SECONDS / max(time.monotonic() - began, 1e-3))
-            self._preview_side = round(float(np.clip(affordable, *_PREVIEW_SIDES)))
+            self._pace(box, time.monotonic() - began)
             self._show_draft((settings, box, picture))
             if self._preview_is_due:
                 self._preview()
 
         self._previewing.start(engine_job(lambda engine: engine.preview(burst, settings, registration, box)), show)
+
+    def _pace(self, box: Box, seconds: float) -> None:
+        """A costly camera gets a smaller box, so that the picture keeps up with the slider."""
+        affordable = math.sqrt(box.area * _PREVIEW_SECONDS / max(seconds, 1e-3))
+        self._preview_side = round(float(np.clip(affordable, *_PREVIEW_SIDES)))
 
     def _show_draft(self, draft: tuple[Settings, Box, Array] | None) -> None:
         self.draft = draft
