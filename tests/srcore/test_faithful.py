@@ -311,3 +311,14 @@ def test_frames_that_change_get_at_least_a_pixels_blur(redness, is_widened):
 @pytest.mark.parametrize("seed", [8043, 8925])
 def test_a_still_background_loses_the_sensors_pattern_and_keeps_its_flux(seed):
     assert not search.judge(seed).wrong_fluxes
+
+
+@VARIANTS
+def test_hot_pixels_are_found_among_bright_lines(seed, shape, turns):
+    scene = turned(turns) / 3
+    scene[:, np.arange(scene.shape[1]) % 18 < 6] += 90
+    frames = np.array(frames_of(shoot(scene, seed, shape=shape, shift=2)))
+    hot = np.mgrid[8:56:11, 8:56:11].reshape(2, -1)
+    frames[:, *hot] = 255
+    found = register(Burst.from_arrays(frames)).sensor.hot_pixels
+    assert {*map(tuple, hot[::-1].T)} <= {*map(tuple, found)}

@@ -131,14 +131,15 @@ def power(shares: dict[Psf, float], shape: Shape, wrapped: bool = False) -> Arra
             own = slice(reach - 2 * kernel.radius, reach + 2 * kernel.radius + 1)
             lagged[own, own] += share * kernel.autocorrelation
         for wave, sign in ((np.cos, 1), (np.sin, -1))[: 1 + wrapped]:
-            rows, columns = (
-                (wave(np.outer(np.arange(-reach, reach + 1), f)) * np.maximum(separable.transfer(f) ** 2, 1e-9)).astype(
-                    np.float32
-                )
-                for f in (down, across)
-            )
+            rows, columns = (_waves(wave, reach, separable, along) for along in (down, across))
             total += np.dot(rows.T, sign * lagged @ columns)
     return np.maximum(total, 0, out=total)
+
+
+def _waves(wave: np.ufunc, reach: int, separable: Psf, frequency: Array) -> Array:
+    """(lags, frequencies), times the separable part's squared gain."""
+    gain = np.maximum(separable.transfer(frequency) ** 2, 1e-9)
+    return (wave(np.outer(np.arange(-reach, reach + 1), frequency)) * gain).astype(np.float32)
 
 
 @lru_cache(256)

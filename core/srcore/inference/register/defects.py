@@ -92,7 +92,7 @@ def find_hot_pixels(observations: Observations, model: Model) -> Job[Registratio
     # The strokes of a clock and the knots of a weave stand out too, but in larger numbers.
     crowd = cv2.boxFilter(bright.view(np.uint8), -1, (7, 7), normalize=False)
     bright &= crowd <= _LARGEST_CLUSTER
-    lone &= crowd <= 2 * _LARGEST_CLUSTER
+    lone &= cv2.boxFilter(lone.view(np.uint8), -1, (9, 9), normalize=False) <= _LARGEST_CLUSTER
     spikes, clusters = (_places(mask) for mask in (lone, bright & ~lone))
     clusters = clusters[_unforeseen(observations, model, clusters) > height]
     points = np.vstack([spikes, clusters])
