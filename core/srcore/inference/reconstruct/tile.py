@@ -14,7 +14,7 @@ from srcore.inference.reconstruct.flux import with_flux_restored, with_reference
 from srcore.inference.reconstruct.luma import solve_luma, with_clipped_held
 from srcore.inference.reconstruct.plane import Plane, tolerance_of
 from srcore.inference.reconstruct.solver import most_probable
-from srcore.inference.reconstruct.waves import with_waves_quieted
+from srcore.inference.reconstruct.waves import noise_waves
 from srcore.model import colour
 from srcore.model.camera import Model
 from srcore.model.data_term import DataTerm, term_of, terms_of_pairs
@@ -33,11 +33,13 @@ class Tile:
     """Solved planes, brightness first, and the matrix that mixes them into the picture's channels.
 
     `fallback` is the share of each pixel's brightness that comes from the reference alone.
+    `quieted` is what was taken from it as noise.
     """
 
     planes: Sequence[Plane]
     mixing: Array
     fallback: Array | None = None
+    quieted: Array | float = 0.0
 
     def on_full_grid(self, pictures: Sequence[Array]) -> Array:
         """(h, w, planes), from one picture on each plane's own grid."""
@@ -68,13 +70,15 @@ def solve_tile(
     if model.bayer:
         return _mosaic_tile(observations, model, luma)
     mind_waves = thorough or model.registration.is_periodic
+    quieted: Array | float = 0.0
     if not luma.prior.is_gaussian:
         if mind_waves:
-            luma = with_waves_quieted(luma)
+            quieted = noise_waves(luma)
+            luma = replace(luma, unknown=luma.unknown - quieted)
         luma = with_reference_flux(model, with_flux_restored(luma))
     luma, fallback = with_fallback(observations, model, with_clipped_held(luma), mind_waves)
     if not observations.burst.colour:
-        return Tile([luma], np.eye(1), fallback)
+        return Tile([luma], np.eye(1), fallback, quieted)
     step = 2 if model.registration.zoom * model.metadata.chroma_step >= _COARSE_CHROMA else 1
     coarse = grid.coarser(step)
     prior = for_chroma(model.prior_on(coarse), binned(luma.picture, step))
@@ -83,7 +87,7 @@ def solve_tile(
         _solved(model, coarse, prior, [pair[n] for pair in pairs], 1 if quick else 2, data=data)
         for n, data in enumerate(terms_of_pairs(coarse.shape, pairs, prior.softness))
     ]
-    return Tile([luma, *chroma], colour.FROM_YCC, fallback)
+    return Tile([luma, *chroma], colour.FROM_YCC, fallback, quieted)
 
 
 def _solved(

@@ -67,6 +67,7 @@ def error_terms(observations: Observations, model: Model, tile: Tile, seed: Sequ
         return {"noise": spread(deviations(plane, draws, rng, _ITERATIONS, 0)), "prior": spread(np.array(fills))}
 
     luma, *others = tile.planes
+    luma = replace(luma, unknown=luma.unknown + tile.quieted)  # Faint texture may have gone with it.
     terms = [own_terms(luma, _DRAWS) | Doubts.of(observations, model, luma).variances()]
     for plane in others:
         own = own_terms(plane, 1)

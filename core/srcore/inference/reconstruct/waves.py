@@ -6,8 +6,6 @@ through. There the picture's own local spectrum is the better prior: an empirica
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import cv2
 import numpy as np
 from scipy import fft
@@ -53,11 +51,11 @@ def noise_in(picture: Array, noise: Array) -> Array:
     return total.reshape((rows + 1) * half, -1)[half:, half:][: len(picture), : picture.shape[1]]
 
 
-def with_waves_quieted(plane: Plane) -> Plane:
-    """The same plane, without the waves that are no stronger than the noise that its solve let through."""
+def noise_waves(plane: Plane) -> Array:
+    """The plane's waves that are no stronger than the noise that its solve let through."""
     data = plane.posterior.data.spectrum()
     noise = data / (data + plane.posterior.precision.spectrum + np.float32(1e-12)) ** 2
     half = max(round(_SIDE * plane.grid.zoom / 2), 2)
     rows, columns = (np.linspace(0, length - 1, half + 1).round().astype(int) for length in noise.shape)
     noise = noise[np.concatenate([rows, rows[-2:0:-1]])][:, columns]
-    return replace(plane, unknown=plane.unknown - noise_in(plane.unknown, noise))
+    return noise_in(plane.unknown, noise)
