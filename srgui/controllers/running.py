@@ -68,7 +68,7 @@ class RunController(QObject):
     def warm_up(self) -> None:
         """The first launch compiles the kernels; later ones only load them."""
         status = self.context.window.status
-        status.show_idle("Preparing the engine (about 10 seconds, the first time only)…")
+        status.show_idle("Preparing the engine (about 15 seconds, the first time only)…")
 
         def ready(_: None) -> None:
             gc.freeze()  # The engine's own objects are many, and stay.
