@@ -86,7 +86,7 @@ def project(matrix: Array, points: ArrayLike) -> Array:
 
 
 def inverse(matrix: Array) -> Array:
-    """Of a 3x3 matrix, several times faster than numpy finds it."""
+    """Of a 3x3 matrix, without the overhead of numpy's general routine."""
     (a, b, c), (d, e, f), (g, h, k) = matrix.tolist()
     adjugate = (
         (e * k - f * h, c * h - b * k, b * f - c * e),

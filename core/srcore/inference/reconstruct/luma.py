@@ -34,9 +34,8 @@ def solve_luma(
 ) -> Plane:
     """Solve for some rounds, weigh the samples again against that picture, and solve for some more."""
     found, shares = screened(observations, model, grid, frames)
-    independence = np.float32(model.registration.independence(len(found)))
-    for samples in found if independence < 1 else ():
-        np.multiply(samples.weight, independence, samples.weight)
+    if (independence := np.float32(model.registration.independence(len(found)))) < 1:
+        found = [samples.reweighted(samples.weight * independence) for samples in found]
     data = empty_term(grid.shape, found, model.prior_on(grid).softness)
     for samples, share in zip(found, shares, strict=True):
         data.add(samples, samples.weight * share)

@@ -111,7 +111,7 @@ def find_hot_pixels(observations: Observations, model: Model) -> Job[Registratio
 
 
 def _places(mask: Array) -> Array:
-    """(n, 2) as (x, y). `argwhere` takes ten times as long."""
+    """(n, 2) as (x, y). `argwhere` is slow on a whole frame."""
     return np.stack(np.divmod(np.flatnonzero(mask)[:_MOST_SPIKES], mask.shape[1])[::-1], 1)
 
 

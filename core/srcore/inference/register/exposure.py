@@ -74,7 +74,6 @@ def with_exposure(frame: FrameEstimate, level: Array, reference: Array, to_level
     is_likelier = abs(math.log(frame.gain / pure)) < abs(math.log(frame.gain)) or misfit(pure) < misfit(1)
     usual = pure if abs(math.log(pure)) > _BRACKET and is_likelier else 1.0
     gain = min((usual, frame.gain), key=misfit)
-    offset = 0.0
     for _ in range(_ROUNDS):
         residual = y - gain * x
         squared = (residual - _median(residual)) ** 2
@@ -94,5 +93,5 @@ def with_exposure(frame: FrameEstimate, level: Array, reference: Array, to_level
 
 
 def _median(values: Array) -> float:
-    """numpy's own takes four times as long on so few."""
+    """numpy's own spends most of its time on checks, for so few values."""
     return float(np.partition(values, len(values) // 2)[len(values) // 2])
